@@ -1,0 +1,260 @@
+// Package arrowexample turns Arrow batches of a BigQuery table into serialized tf.Example or tf.SequenceExample
+// records.
+//
+// A Plan maps columns to features, from the table's schema alone. An Encoder then works a column at a time: one
+// pass adds up the size of every record, and a second writes each feature at its place in a shared buffer.
+package arrowexample
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+
+	"example.com/recbeam.git/internal/arrowbatch"
+)
+
+// The record types.
+const (
+	Example         = "example"
+	SequenceExample = "sequence_example"
+	Raw             = "raw"
+)
+
+// Options choose what is made of a table. They are plain data.
+type Options struct {
+	RecordType string             // "" decides from the schema
+	Columns    []string           // the columns to export; none means all
+	Splits     map[string]float64 // the share of keys in each split
+	SplitKey   string             // the column whose value picks the split
+}
+
+// kind is a tf.Feature's kind. Its value is the field's number.
+type kind byte
+
+const (
+	bytesList kind = 1
+	floatList kind = 2
+	int64List kind = 3
+)
+
+var kinds = map[bigquery.FieldType]kind{
+	bigquery.IntegerFieldType:    int64List,
+	bigquery.BooleanFieldType:    int64List,
+	bigquery.TimestampFieldType:  int64List,
+	bigquery.DateFieldType:       int64List,
+	bigquery.TimeFieldType:       int64List,
+	bigquery.DateTimeFieldType:   int64List,
+	bigquery.FloatFieldType:      floatList,
+	bigquery.StringFieldType:     bytesList,
+	bigquery.BytesFieldType:      bytesList,
+	bigquery.JSONFieldType:       bytesList,
+	bigquery.GeographyFieldType:  bytesList,
+	bigquery.NumericFieldType:    bytesList,
+	bigquery.BigNumericFieldType: bytesList,
+	bigquery.IntervalFieldType:   bytesList,
+}
+
+// leaf is a column, or a field inside a RECORD, that holds values. It becomes one feature.
+type leaf struct {
+	path        []*bigquery.FieldSchema // from the top-level column down
+	kind        kind
+	name        string   // of the feature
+	featureList bool     // it goes to a SequenceExample's feature_lists
+	rowLengths  []string // the features that say which element of each REPEATED RECORD the values belong to
+}
+
+func (l *leaf) field() *bigquery.FieldSchema { return l.path[len(l.path)-1] }
+
+func (l *leaf) column() string {
+	names := make([]string, len(l.path))
+	for i, f := range l.path {
+		names[i] = f.Name
+	}
+	return strings.Join(names, ".")
+}
+
+// depth is the number of REPEATED RECORDs around the leaf.
+func (l *leaf) depth() (n int) {
+	for _, f := range l.path[:len(l.path)-1] {
+		if f.Repeated {
+			n++
+		}
+	}
+	return n
+}
+
+// Plan says which feature each column becomes.
+type Plan struct {
+	recordType string
+	leaves     []*leaf   // for Raw, just the payload
+	splitter   *splitter // nil without splits
+}
+
+// NewPlan plans the export of a table. It refuses what could not be written faithfully.
+func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
+	columns, err := selectColumns(schema, opts.Columns)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{recordType: opts.RecordType}
+	if p.splitter, err = newSplitter(schema, opts); err != nil {
+		return nil, err
+	}
+	if p.recordType == Raw || p.recordType == "" && looksRaw(columns) {
+		p.recordType = Raw
+		return p, p.addPayload(columns)
+	}
+	for _, column := range columns {
+		if err := p.add([]*bigquery.FieldSchema{column}, ""); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.settleRecordType(); err != nil {
+		return nil, err
+	}
+	return p, p.checkNames()
+}
+
+func findColumn(schema bigquery.Schema, name string) (*bigquery.FieldSchema, error) {
+	for _, f := range schema {
+		if strings.EqualFold(f.Name, name) {
+			return f, nil
+		}
+	}
+	return nil, arrowbatch.NoSuchColumn(schema, name)
+}
+
+// selectColumns returns the named columns, in the table's order.
+func selectColumns(schema bigquery.Schema, names []string) (bigquery.Schema, error) {
+	if len(schema) == 0 {
+		return nil, errors.New("the table has no columns")
+	}
+	if len(names) == 0 {
+		return schema, nil
+	}
+	wanted := map[*bigquery.FieldSchema]bool{}
+	for _, name := range names {
+		f, err := findColumn(schema, name)
+		if err != nil {
+			return nil, err
+		}
+		wanted[f] = true
+	}
+	return slices.DeleteFunc(slices.Clone(schema), func(f *bigquery.FieldSchema) bool { return !wanted[f] }), nil
+}
+
+// described returns the feature that a load recorded in a column's description.
+func described(f *bigquery.FieldSchema) (name string, featureList, ok bool) {
+	if name, ok := strings.CutPrefix(f.Description, "feature list: "); ok {
+		return name, true, true
+	}
+	name, ok = strings.CutPrefix(f.Description, "feature: ")
+	return name, false, ok
+}
+
+// withoutSourceColumns leaves out the columns in which a load says where each record came from.
+func withoutSourceColumns(columns bigquery.Schema) bigquery.Schema {
+	return slices.DeleteFunc(slices.Clone(columns), func(f *bigquery.FieldSchema) bool {
+		_, _, isFeature := described(f)
+		return !isFeature && (f.Name == "source_file" || f.Name == "source_offset")
+	})
+}
+
+// looksRaw reports whether the columns are those of a raw load.
+func looksRaw(columns bigquery.Schema) bool {
+	columns = withoutSourceColumns(columns)
+	if len(columns) != 1 {
+		return false
+	}
+	f := columns[0]
+	_, _, isFeature := described(f)
+	return !isFeature && strings.EqualFold(f.Name, "payload") && f.Type == bigquery.BytesFieldType && !f.Repeated
+}
+
+func (p *Plan) addPayload(columns bigquery.Schema) error {
+	if len(columns) > 1 {
+		columns = withoutSourceColumns(columns)
+	}
+	if len(columns) != 1 || columns[0].Repeated || kinds[columns[0].Type] != bytesList {
+		return errors.New("raw records come from one BYTES or STRING column that is not REPEATED; choose it with tfexample.ExportColumns")
+	}
+	p.leaves = []*leaf{{path: columns, kind: bytesList}}
+	return nil
+}
+
+// add plans the last field of path. Its feature's name starts with prefix, unless its description gives one.
+func (p *Plan) add(path []*bigquery.FieldSchema, prefix string) error {
+	l := &leaf{path: path}
+	f := l.field()
+	var ok bool
+	if l.name, l.featureList, ok = described(f); !ok {
+		l.name = prefix + f.Name
+	}
+	children := arrowbatch.Children(f)
+	switch {
+	case l.featureList && len(children) == 1 && f.Repeated:
+		l.path = append(slices.Clone(path), children[0])
+	case len(children) > 0 && !l.featureList:
+		for _, child := range children {
+			if err := p.add(append(slices.Clone(path), child), l.name+"/"); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+
+	l.kind, ok = kinds[l.field().Type]
+	if l.featureList && (!ok || l.depth() != len(l.path)-len(path)) {
+		return fmt.Errorf("column %q is described as a feature list, but is neither a list of values nor a list of RECORDs "+
+			"with one field of values; change its description", l.column())
+	}
+	if !ok {
+		return fmt.Errorf("column %q has the type %s, which has no feature kind; leave it out with tfexample.ExportColumns",
+			l.column(), l.field().Type)
+	}
+	if !l.featureList {
+		for level := range l.depth() {
+			l.rowLengths = append(l.rowLengths, fmt.Sprintf("%s/row_lengths_%d", l.name, level))
+		}
+	}
+	p.leaves = append(p.leaves, l)
+	return nil
+}
+
+func (p *Plan) settleRecordType() error {
+	i := slices.IndexFunc(p.leaves, func(l *leaf) bool { return l.featureList })
+	switch {
+	case i >= 0 && p.recordType == Example:
+		return fmt.Errorf("column %q holds a feature list, which a tf.Example cannot; leave it out with tfexample.ExportColumns",
+			p.leaves[i].path[0].Name)
+	case i >= 0:
+		p.recordType = SequenceExample
+	case p.recordType == "":
+		p.recordType = Example
+	}
+	return nil
+}
+
+// checkNames refuses two features of one name, of which a parser would silently keep the last.
+func (p *Plan) checkNames() error {
+	type key struct {
+		name        string
+		featureList bool
+	}
+	owners := map[key]*leaf{}
+	for _, l := range p.leaves {
+		for _, name := range append([]string{l.name}, l.rowLengths...) {
+			k := key{name, l.featureList}
+			if other := owners[k]; other != nil {
+				return fmt.Errorf("columns %q and %q would both become the feature %q; "+
+					"leave one out with tfexample.ExportColumns, or give one the description \"feature: OTHER_NAME\"",
+					other.column(), l.column(), name)
+			}
+			owners[k] = l
+		}
+	}
+	return nil
+}
