@@ -1,0 +1,41 @@
+package cli
+
+import "regexp"
+
+// flagForOption gives the flag that does what a Go option does.
+var flagForOption = map[string]string{
+	"bqio.WriteAppend":           "--write_disposition append",
+	"bqio.WriteTruncate":         "--write_disposition truncate",
+	"bqio.WriteLoadID":           "--load_id",
+	"bqio.WriteCreateDataset":    "--create_dataset",
+	"bqio.WritePartitionBy":      "--partition_by",
+	"bqio.WriteClusterBy":        "--cluster_by",
+	"bqio.WriteAddColumns":       "--unknown_features add",
+	"bqio.WriteMaxFailedRows":    "--max_bad_records",
+	"bqio.Endpoint":              "--bq_endpoint",
+	"tfexample.Raw":              "--record_type=raw",
+	"tfexample.MaxBadRecords":    "--max_bad_records",
+	"tfexample.DropUnknown":      "--unknown_features drop",
+	"tfexample.Extend":           "--unknown_features add",
+	"tfexample.Include":          "--include",
+	"tfexample.Exclude":          "--exclude",
+	"tfexample.SourceColumns":    "--source_columns",
+	"tfexample.RecordType":       "--record_type",
+	"tfrecord.ReadSalvage":       "--salvage",
+	"tfrecord.ReadCompression":   "--compression",
+	"tfrecord.ReadMaxRecordSize": "--max_record_size",
+	"tfrecord.ReadSplitSize":     "--split_size",
+	"tfrecord.WriteOverwrite":    "--overwrite",
+}
+
+var goName = regexp.MustCompile(`\b(bqio|tfexample|tfrecord)\.[A-Z]\w+`)
+
+// inFlagWords rewrites an error's advice, which names Go options, for someone at the command line.
+func inFlagWords(text string) string {
+	return goName.ReplaceAllStringFunc(text, func(name string) string {
+		if flag, ok := flagForOption[name]; ok {
+			return flag
+		}
+		return name
+	})
+}

@@ -1,0 +1,166 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/internal/terminal"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"golang.org/x/term"
+)
+
+const (
+	// stopGrace is how long an interrupted job gets to clean up.
+	stopGrace = time.Second
+	// commitGrace is how long Ctrl-C waits for the answer to a commit that is already on its way.
+	commitGrace = 10 * time.Second
+)
+
+// The ways in which Ctrl-C can end a job.
+var (
+	errStoppedBeforeCommit = errors.New("interrupted; nothing was committed")
+	errStoppedAfterCommit  = errors.New("interrupted, but the commit had already been sent, and it succeeded")
+	errStoppedInCommit     = errors.New("interrupted after the commit was sent, with no answer yet.\n" +
+		"Either all of the result is there or none of it; look before running this again")
+	errStoppedWatching = errors.New("interrupted, but the job's workers are elsewhere: it may run on and commit.\n" +
+		"Cancel it on the runner")
+)
+
+// meter returns a progress display in the style that the flags and standard error call for.
+func (o *output) meter() *terminal.Meter {
+	style := terminal.Plain
+	if file, ok := o.stderr.(*os.File); o.quiet {
+		style = terminal.Silent
+	} else if ok && term.IsTerminal(int(file.Fd())) && !o.verbose && os.Getenv("TERM") != "dumb" {
+		style = terminal.Live
+	}
+	return terminal.NewMeter(o.stderr, style)
+}
+
+// jobResult is what a job that ran to its end reported.
+type jobResult struct {
+	metrics metrics.QueryResults
+	skipped []string // known only if the workers were in this process
+}
+
+// counter sums a counter over the job's steps.
+func (r *jobResult) counter(namespace, name string) (sum int64) {
+	for _, c := range r.metrics.Counters() {
+		if c.Key.Namespace == namespace && c.Key.Name == name {
+			sum += c.Result()
+		}
+	}
+	return sum
+}
+
+// runJob runs p, showing progress and answering Ctrl-C. If the job was only built or submitted, it says so and
+// returns no result.
+func runJob(ctx context.Context, out *output, r runner, p *beam.Pipeline) (*jobResult, error) {
+	gate := &commitGate{Meter: out.meter()}
+	progress.Observe(gate) // For good: the gate must stay shut until the process ends.
+	stopMeter := func() {}
+	if r.worksHere() {
+		stopMeter = gate.Start()
+	}
+	result, err := runUntilInterrupt(ctx, r, p, gate)
+	stopMeter()
+	switch {
+	case err != nil:
+		return nil, err
+	case r.detached():
+		return nil, printDetached(out)
+	}
+	return &jobResult{metrics: result.Metrics().AllMetrics(), skipped: gate.SkippedFiles()}, nil
+}
+
+func runUntilInterrupt(ctx context.Context, r runner, p *beam.Pipeline, gate *commitGate) (beam.PipelineResult, error) {
+	type outcome struct {
+		result beam.PipelineResult
+		err    error
+	}
+	jobCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	defer cancel()
+	ended := make(chan outcome, 1)
+	go func() {
+		result, err := r.run(jobCtx, p)
+		ended <- outcome{result, err}
+	}()
+	select {
+	case o := <-ended:
+		return o.result, o.err
+	case <-ctx.Done():
+	}
+
+	if !r.worksHere() {
+		return nil, errStoppedWatching
+	}
+	if passed := gate.shut(); !passed {
+		cancel()
+		select {
+		case <-ended:
+		case <-time.After(stopGrace):
+		}
+		return nil, errStoppedBeforeCommit
+	}
+	select {
+	case o := <-ended:
+		if o.err != nil {
+			return nil, o.err
+		}
+		return nil, errStoppedAfterCommit
+	case <-time.After(commitGrace):
+		return nil, errStoppedInCommit
+	}
+}
+
+// commitGate settles the race between Ctrl-C and the commit, so that what the user is told is true.
+type commitGate struct {
+	*terminal.Meter
+
+	mu             sync.Mutex // guards both
+	closed, passed bool
+}
+
+// Advance holds a worker that is about to commit for good, if the gate is shut.
+func (g *commitGate) Advance(phase progress.Phase, n int64) {
+	if phase == progress.Committing && !g.pass() {
+		select {}
+	}
+	g.Meter.Advance(phase, n)
+}
+
+// Notice words a notice for the command line.
+func (g *commitGate) Notice(text string) { g.Meter.Notice(inFlagWords(text)) }
+
+func (g *commitGate) pass() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.passed = g.passed || !g.closed
+	return g.passed
+}
+
+// shut forbids a commit, unless one has already begun.
+func (g *commitGate) shut() (passed bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.closed = true
+	return g.passed
+}
+
+func printDetached(out *output) error {
+	state, text := "submitted", "The job was handed to the runner, which has its result."
+	if dryRun() {
+		state, text = "dry_run", "Dry run: the job was built, and nothing was read or written."
+	}
+	if out.json {
+		return out.printJSON(map[string]bool{state: true})
+	}
+	_, err := fmt.Fprintln(out.stdout, text)
+	return err
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"example.com/recbeam.git/internal/localrun"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
+
+	// Each of these registers a runner.
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/dataflow"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/flink"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/spark"
+	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/universal"
+)
+
+// prismStages is how many stages Prism runs at once.
+const prismStages = 8
+
+// runner is the value of --runner, read together with Beam's flags.
+type runner string
+
+const dataflow runner = "dataflow"
+
+func (r *runner) define(f *flagSet) {
+	*r = localrun.Prism
+	choices := map[string]runner{"portablerunner": "universal"}
+	for _, name := range []runner{localrun.Prism, localrun.Direct, "flink", "spark", "universal", dataflow} {
+		choices[string(name)] = name
+		choices[string(name)+"runner"] = name // as in DataflowRunner, which a template launcher passes
+	}
+	enumVar(f, r, "runner", "where the job runs: prism (default), direct, flink, spark, universal or dataflow", choices)
+}
+
+// isLocal tells whether the whole job, runner included, lives in this process.
+func (r runner) isLocal() bool {
+	return r == localrun.Direct || r == localrun.Prism && *jobopts.Endpoint == ""
+}
+
+// worksHere tells whether this process is the job's only worker.
+func (r runner) worksHere() bool { return r.isLocal() || r != dataflow && jobopts.IsLoopback() }
+
+// lanes is how many parallel branches the job needs. Prism runs a stage on one core; other runners spread
+// one branch over their workers, or, like direct, have no parallelism to offer.
+func (r runner) lanes() int {
+	if r == localrun.Prism {
+		return min(runtime.GOMAXPROCS(0), prismStages)
+	}
+	return 1
+}
+
+// dryRun tells whether the job is only to be built.
+func dryRun() bool { return beamFlagValue("dry_run") == "true" }
+
+// detached tells whether the job will still be to run when the runner returns.
+func (r runner) detached() bool {
+	return dryRun() || !r.worksHere() && (*jobopts.Async || r == dataflow && beamFlagValue("template_location") != "")
+}
+
+func beamFlagValue(name string) string { return flag.Lookup(name).Value.String() }
+
+func (r runner) check() error {
+	if r != dataflow && !r.isLocal() && *jobopts.Endpoint == "" {
+		return usagef("--runner %s needs --endpoint, the address of its job server", r)
+	}
+	return nil
+}
+
+func (r runner) run(ctx context.Context, p *beam.Pipeline) (beam.PipelineResult, error) {
+	switch {
+	case dryRun() && r != dataflow: // Beam would ignore the flag, and run the job.
+		_, _, err := p.Build()
+		return nil, err
+	case dryRun():
+		if err := keepDryRunOffline(); err != nil {
+			return nil, err
+		}
+	case r.isLocal():
+		return localrun.Run(ctx, string(r), p)
+	case r.worksHere():
+		return localrun.Run(ctx, string(r), p, localrun.JobService(*jobopts.Endpoint))
+	default:
+		if err := r.shipSelf(); err != nil {
+			return nil, err
+		}
+	}
+	result, err := beam.Run(ctx, string(r), p)
+	return result, localrun.Unwrap(err)
+}
+
+// keepDryRunOffline stops Beam from looking at the staging bucket, which it does even in a dry run. A malformed
+// emulator address fails that optional step before any socket is opened.
+func keepDryRunOffline() error {
+	if err := os.Setenv("GOOGLE_CLOUD_UNIVERSE_DOMAIN", "googleapis.com"); err != nil {
+		return err
+	}
+	return os.Setenv("STORAGE_EMULATOR_HOST", "http://[")
+}
+
+// shipSelf makes this binary the worker. Left alone, Beam would compile one from source.
+func (r runner) shipSelf() error {
+	if *jobopts.WorkerBinary != "" {
+		return nil
+	}
+	environment := strings.ToLower(*jobopts.EnvironmentType)
+	if inContainers := environment == "" || environment == "docker"; inContainers && runtime.GOOS != "linux" {
+		return usagef("workers run Linux, and this is a %s binary.\n"+
+			"Build recbeam with GOOS=linux CGO_ENABLED=0, and name that file with --worker_binary.", runtime.GOOS)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("finding this binary, to send it to the workers: %w; name it with --worker_binary", err)
+	}
+	*jobopts.WorkerBinary = self
+	return nil
+}
