@@ -73,9 +73,11 @@ func (f *feature) flatten(levels []spans) {
 	for row, lo := range levels[0].lo {
 		hi := levels[0].hi[row]
 		for _, level := range levels[1:] {
-			if lo < hi {
-				lo, hi = level.lo[lo], level.hi[hi-1]
+			if lo == hi {
+				lo, hi = 0, 0
+				break
 			}
+			lo, hi = level.lo[lo], level.hi[hi-1]
 		}
 		f.scratch.lo, f.scratch.hi = append(f.scratch.lo, lo), append(f.scratch.hi, hi)
 	}
