@@ -1,0 +1,145 @@
+// Command plain is the part of the benchmark that needs no Beam.
+//
+//	plain make WORKLOAD RECORDS FILES FOLDER   writes a workload, and prints what a reader must find in it
+//	plain read FILE...                         only reads and checks CRCs: the limit for any reader in Go
+package main
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"log"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"example.com/recbeam.git/internal/synth"
+	"github.com/klauspost/compress/gzip"
+)
+
+type totals struct {
+	Records  int64 `json:"records"`
+	Bytes    int64 `json:"bytes"`
+	LabelSum int64 `json:"label_sum,omitempty"`
+}
+
+func main() {
+	var sum totals
+	switch args := os.Args[1:]; {
+	case len(args) == 5 && args[0] == "make":
+		records, files := number(args[2]), number(args[3])
+		random := rand.New(rand.NewPCG(1, 2))
+		for i := range files {
+			must(write(filepath.Join(args[4], fmt.Sprintf("part-%05d", i)), args[1], records/files, random, &sum))
+		}
+	case len(args) > 1 && args[0] == "read":
+		buffered := bufio.NewReaderSize(nil, 1<<18)
+		for _, path := range args[1:] {
+			must(read(path, buffered, &sum))
+		}
+	default:
+		log.Fatal("usage: plain make WORKLOAD RECORDS FILES FOLDER | plain read FILE...")
+	}
+	must(json.NewEncoder(os.Stdout).Encode(sum))
+}
+
+func write(path, workload string, records int, random *rand.Rand, sum *totals) error {
+	if workload == "gzip" {
+		path += ".gz"
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(file)
+	var out io.Writer = buffered
+	finish := func() error { return nil }
+	if workload == "gzip" {
+		compressed := gzip.NewWriter(buffered)
+		out, finish = compressed, compressed.Close
+	}
+	var frame []byte
+	for range records {
+		label := random.Int64N(1000)
+		payload := example(workload, random, label)
+		frame = synth.AppendFrame(frame[:0], payload)
+		if _, err := out.Write(frame); err != nil {
+			return err
+		}
+		*sum = totals{sum.Records + 1, sum.Bytes + int64(len(payload)), sum.LabelSum + label}
+	}
+	return errors.Join(finish(), buffered.Flush(), file.Close())
+}
+
+func example(workload string, random *rand.Rand, label int64) []byte {
+	if workload == "image" {
+		return synth.Example(synth.Image(random, label)...)
+	}
+	features := synth.Tabular(random, label)
+	if workload == "shuffled" {
+		random.Shuffle(len(features), func(i, j int) { features[i], features[j] = features[j], features[i] })
+	}
+	return synth.Example(features...)
+}
+
+func read(path string, in *bufio.Reader, sum *totals) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	in.Reset(file)
+	if strings.HasSuffix(path, ".gz") {
+		inflated, err := gzip.NewReader(file)
+		if err != nil {
+			return err
+		}
+		in.Reset(inflated)
+	}
+	for {
+		header, err := in.Peek(12)
+		if len(header) == 0 && errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		length := int(binary.LittleEndian.Uint64(header))
+		frame, err := in.Peek(length + 16)
+		if err != nil {
+			return err
+		}
+		if !endsInItsCRC(frame[:12]) || !endsInItsCRC(frame[12:]) {
+			return fmt.Errorf("%s: record %d fails its CRC", path, sum.Records)
+		}
+		sum.Records, sum.Bytes = sum.Records+1, sum.Bytes+int64(length)
+		if _, err := in.Discard(len(frame)); err != nil {
+			return err
+		}
+	}
+}
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func endsInItsCRC(data []byte) bool {
+	end := len(data) - 4
+	crc := crc32.Checksum(data[:end], castagnoli)
+	return (crc>>15|crc<<17)+0xa282ead8 == binary.LittleEndian.Uint32(data[end:])
+}
+
+func number(text string) int {
+	n, err := strconv.Atoi(text)
+	must(err)
+	return n
+}
+
+func must(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
