@@ -46,3 +46,30 @@ func Fields(schema bigquery.Schema) ([]arrow.Field, error) {
 	}
 	return fields, nil
 }
+
+var typeAliases = map[bigquery.FieldType]bigquery.FieldType{
+	"INT64":   bigquery.IntegerFieldType,
+	"FLOAT64": bigquery.FloatFieldType,
+	"BOOL":    bigquery.BooleanFieldType,
+	"STRUCT":  bigquery.RecordFieldType,
+}
+
+// ParseSchema parses a BigQuery JSON schema. The client library's parser resolves type aliases only in top-level
+// columns.
+func ParseSchema(text string) (bigquery.Schema, error) {
+	schema, err := bigquery.SchemaFromJSON([]byte(text))
+	if err != nil {
+		return nil, fmt.Errorf("parsing the table's schema: %w", err)
+	}
+	resolveAliases(schema)
+	return schema, nil
+}
+
+func resolveAliases(schema bigquery.Schema) {
+	for _, f := range schema {
+		if t, ok := typeAliases[f.Type]; ok {
+			f.Type = t
+		}
+		resolveAliases(f.Schema)
+	}
+}

@@ -21,7 +21,7 @@ type T interface {
 // Schema parses a BigQuery JSON schema.
 func Schema(t T, text string) bigquery.Schema {
 	t.Helper()
-	schema, err := bigquery.SchemaFromJSON([]byte(text))
+	schema, err := arrowbatch.ParseSchema(text)
 	if err != nil {
 		t.Fatal(err)
 	}
