@@ -1,0 +1,93 @@
+package bqio
+
+import (
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+// Batch holds rows of one table that are already in protobuf wire form. The sink reads a batch until BigQuery has
+// acknowledged it, without copying it: never change or reuse its memory after emitting it.
+//
+// A batch with a Schema and no rows still gets its table made.
+//
+// Rows are proto2 messages, in which an absent field is NULL and repeated numbers are packed. By column type:
+//
+//	INT64, FLOAT64, BOOL, BYTES          int64, double, bool, bytes
+//	STRING, JSON, GEOGRAPHY, INTERVAL    string
+//	TIMESTAMP                            int64, microseconds since 1970
+//	DATE                                 int32, days since 1970
+//	TIME, DATETIME                       string, a SQL literal
+//	NUMERIC, BIGNUMERIC                  bytes: the value times 1e9 or 1e38, two's complement, little-endian
+//	RANGE                                a message with start = 1 and end = 2
+//	RECORD                               a message
+type Batch struct {
+	// Table is the destination. Empty means the transform's table.
+	Table string
+	// Schema is a BigQuery JSON schema: a list of fields. Column i has field number i+1, also inside a RECORD.
+	// Columns are matched with the table's by name, so their order need not be the table's.
+	Schema string
+	// Rows holds one message for each row.
+	Rows [][]byte
+
+	// Source names where the rows came from. It is optional, like Offsets and Originals, which are parallel to Rows.
+	// All three come back in a FailedRow.
+	Source    string
+	Offsets   []int64
+	Originals [][]byte
+
+	// failed holds rows that could not be encoded. They travel here so that they count against the same limit.
+	failed []FailedRow
+}
+
+// FailedRow is a row that was not written.
+type FailedRow struct {
+	// Table is the row's destination, as project.dataset.table.
+	Table string
+	// Reason says why the row was refused.
+	Reason string
+	// Source, Offset and Original are the row's provenance, where its Batch had any.
+	Source   string
+	Offset   int64
+	Original []byte
+	// Row is the row in wire form. It is empty if the row could not be encoded.
+	Row []byte
+}
+
+// Commit is the proof that a table has received its rows.
+type Commit struct {
+	// Table is the destination, as project.dataset.table.
+	Table string
+	// Rows and Streams count what this job published.
+	Rows, Streams int64
+	// AlreadyLoaded is set if another run with the same [WriteLoadID] got there first. This job then published nothing.
+	AlreadyLoaded bool
+}
+
+// WriteResult holds the outputs of a write, both in the global window.
+type WriteResult struct {
+	// Failed is a PCollection<FailedRow>. It is empty unless [WriteMaxFailedRows] allows failures.
+	Failed beam.PCollection
+	// Committed is a PCollection<Commit>. A bounded write emits one for each table, after its rows became visible.
+	Committed beam.PCollection
+}
+
+// failedRow describes row i of the batch.
+func (b *Batch) failedRow(table string, i int, reason string) FailedRow {
+	row := FailedRow{Table: table, Reason: reason, Source: b.Source, Row: b.Rows[i]}
+	if i < len(b.Offsets) {
+		row.Offset = b.Offsets[i]
+	}
+	if i < len(b.Originals) {
+		row.Original = b.Originals[i]
+	}
+	return row
+}
+
+// describe says where the row came from and why it failed.
+func (r FailedRow) describe() string {
+	if r.Source == "" {
+		return fmt.Sprintf("a row for table %s failed: %s", r.Table, r.Reason)
+	}
+	return fmt.Sprintf("%s: offset %d: the row for table %s failed: %s", r.Source, r.Offset, r.Table, r.Reason)
+}

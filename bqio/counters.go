@@ -1,0 +1,50 @@
+package bqio
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/progress"
+)
+
+var (
+	rowsAppended   = beam.NewCounter("bqio", "rows_appended")
+	bytesAppended  = beam.NewCounter("bqio", "bytes_appended")
+	rowsFailed     = beam.NewCounter("bqio", "rows_failed")
+	rowsCommitted  = beam.NewCounter("bqio", "rows_committed")
+	streamsCreated = beam.NewCounter("bqio", "streams_created")
+	retriesMade    = beam.NewCounter("bqio", "retries")
+	millisWaited   = beam.NewCounter("bqio", "wait_ms")
+	millisOnQuota  = beam.NewCounter("bqio", "quota_wait_ms")
+	millisOnSchema = beam.NewCounter("bqio", "schema_wait_ms")
+)
+
+// policy returns the retry policy for one bundle, which reports to that bundle's counters.
+func (c *config) policy(ctx context.Context) bqclient.Policy {
+	var mu sync.Mutex // a bundle's counters are not safe for concurrent use, and a commit makes calls in parallel
+	return bqclient.Policy{Scale: c.WaitScale, OnWait: func(w bqclient.Wait) {
+		mu.Lock()
+		defer mu.Unlock()
+		millis := (w.Pause + time.Millisecond - 1).Milliseconds()
+		retriesMade.Inc(ctx, 1)
+		millisWaited.Inc(ctx, millis)
+		switch w.Class {
+		case bqclient.Quota:
+			millisOnQuota.Inc(ctx, millis)
+		case bqclient.SchemaLag:
+			millisOnSchema.Inc(ctx, millis)
+		}
+		if w.Long {
+			text := fmt.Sprintf("waiting up to %v for BigQuery: %s", w.Limit, bqclient.Brief(w.Cause))
+			if !progress.Notice(text) {
+				log.Warn(ctx, text)
+			}
+		}
+	}}
+}

@@ -1,0 +1,116 @@
+package bqio
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"example.com/recbeam.git/internal/bqclient"
+)
+
+// Option configures a transform or a call of this package. Each ignores the options that do not concern it, so one list
+// can serve both [Check] and the write that follows.
+type Option func(*config)
+
+// config is what the options add up to. Its exported fields are plain data, and reach workers as JSON.
+type config struct {
+	Endpoints     bqclient.Endpoints
+	Append        bool
+	Truncate      bool
+	LoadID        string
+	Staged        bool
+	CreateDataset bool
+	PartitionBy   string
+	ClusterBy     []string
+	AddColumns    bool
+	MaxFailedRows int64
+	WaitScale     float64
+
+	Stream streamConfig
+	Read   readConfig
+
+	// beforeCommit is used while the graph is built, and never reaches a worker.
+	beforeCommit []func(beam.Scope, beam.PCollection) beam.PCollection
+}
+
+func newConfig(opts []Option) config {
+	cfg := config{WaitScale: 1}
+	for _, opt := range opts {
+		opt(&cfg)
+	}
+	return cfg
+}
+
+// validate finds the mistakes that need no I/O.
+func (c *config) validate() error {
+	switch {
+	case c.Append && c.Truncate:
+		return errors.New("bqio.WriteAppend and bqio.WriteTruncate exclude each other")
+	case len(c.ClusterBy) > 4:
+		return fmt.Errorf("bqio.WriteClusterBy takes at most 4 columns, not %d", len(c.ClusterBy))
+	case !(c.WaitScale > 0 && c.WaitScale <= 1000):
+		return fmt.Errorf("bqio.WriteWaitScale must be above 0 and at most 1000, not %v", c.WaitScale)
+	}
+	return c.Endpoints.Validate()
+}
+
+// tableSpec says how a destination is made and changed.
+func (c *config) tableSpec() bqclient.TableSpec {
+	return bqclient.TableSpec{CreateDataset: c.CreateDataset, PartitionBy: c.PartitionBy, ClusterBy: c.ClusterBy, AddColumns: c.AddColumns}
+}
+
+// Endpoint sends requests to another server, such as package bqlocal's. It takes the URLs of the REST API and of the
+// Storage API. With http:// there is no TLS and no credentials are looked for. A table named dataset.table is then in
+// the project "local".
+func Endpoint(restURL, grpcURL string) Option {
+	return func(c *config) { c.Endpoints = bqclient.Endpoints{REST: restURL, GRPC: grpcURL} }
+}
+
+// WriteAppend adds rows to those in the table. By default a bounded write refuses a table that has rows.
+func WriteAppend() Option { return func(c *config) { c.Append = true } }
+
+// WriteTruncate replaces the table's rows in one atomic step. The table keeps its schema if the new rows fit it, and
+// takes theirs otherwise. It implies [WriteStaged].
+func WriteTruncate() Option { return func(c *config) { c.Truncate = true } }
+
+// WriteLoadID makes a bounded write idempotent: of all runs with this id and table, one after another or at the same
+// time, only one publishes its rows. The others succeed with [Commit].AlreadyLoaded set. BigQuery remembers an id for
+// six months. It implies [WriteStaged], unless id is empty.
+func WriteLoadID(id string) Option { return func(c *config) { c.LoadID = id } }
+
+// WriteStaged writes to a temporary table beside the destination, and publishes that with one query, which BigQuery
+// bills. It lifts the limits of one commit: 10,000 streams, and 1 TB (10 TB in a multi-region).
+func WriteStaged() Option { return func(c *config) { c.Staged = true } }
+
+// WriteCreateDataset creates the table's dataset if it is missing, in BigQuery's default location.
+func WriteCreateDataset() Option { return func(c *config) { c.CreateDataset = true } }
+
+// WritePartitionBy partitions a new table by the day of a DATE, DATETIME or TIMESTAMP column.
+// A table that exists keeps its partitioning.
+func WritePartitionBy(column string) Option { return func(c *config) { c.PartitionBy = column } }
+
+// WriteClusterBy clusters a new table by up to four columns. A table that exists keeps its clustering.
+func WriteClusterBy(columns ...string) Option {
+	return func(c *config) { c.ClusterBy = slices.Clone(columns) }
+}
+
+// WriteAddColumns adds the columns that rows have and the table lacks, as NULLABLE or REPEATED.
+// They stay even if the job then fails.
+func WriteAddColumns() Option { return func(c *config) { c.AddColumns = true } }
+
+// WriteMaxFailedRows lets up to n rows go to [WriteResult].Failed. With more, a bounded job fails before anything is
+// committed. The default is 0, and a negative n means no limit.
+func WriteMaxFailedRows(n int64) Option { return func(c *config) { c.MaxFailedRows = n } }
+
+// WriteBeforeCommit makes the commit of a bounded write wait for other work, such as saving the failed rows. While the
+// graph is built, build gets the PCollection<FailedRow>. The commit waits for all of the bounded PCollection that it
+// returns, of any type, and does not happen if producing it fails. The option may be given several times.
+func WriteBeforeCommit(build func(s beam.Scope, failed beam.PCollection) beam.PCollection) Option {
+	return func(c *config) { c.beforeCommit = append(c.beforeCommit, build) }
+}
+
+// WriteWaitScale multiplies the sink's pauses and deadlines by factor. By default it waits 3 minutes for an outage to
+// end, 10 for a schema change to arrive and 20 for quota. Tests against a local server use a factor such as 0.001.
+func WriteWaitScale(factor float64) Option { return func(c *config) { c.WaitScale = factor } }

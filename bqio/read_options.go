@@ -1,0 +1,4 @@
+package bqio
+
+// readConfig holds the options that only the source reads.
+type readConfig struct{}

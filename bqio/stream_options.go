@@ -1,0 +1,4 @@
+package bqio
+
+// streamConfig holds the options that only WriteStream reads.
+type streamConfig struct{}
