@@ -1,0 +1,258 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+type localStore struct{}
+
+// bare drops the path from an error of package os, since callers name the file themselves.
+func bare(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return e.Err
+	}
+	return err
+}
+
+// isMissing also covers paths that cannot exist, such as a long list of names tried as one name.
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
+func localVersion(info fs.FileInfo) string {
+	return strconv.FormatInt(info.ModTime().UnixNano(), 36)
+}
+
+func (localStore) stat(_ context.Context, path string) (Object, error) {
+	info, err := os.Stat(path)
+	switch {
+	case isMissing(err):
+		if target, err := os.Readlink(path); err == nil {
+			return Object{}, fmt.Errorf("the link points to %s, which does not exist", target)
+		}
+		return Object{}, fs.ErrNotExist
+	case err != nil:
+		return Object{}, bare(err)
+	case info.IsDir():
+		return Object{}, fs.ErrNotExist
+	case !info.Mode().IsRegular():
+		return Object{}, errors.New("not a regular file; a pipe or device cannot be read more than once, so save its data to a file first")
+	}
+	return Object{Path: path, Size: info.Size(), Version: localVersion(info)}, nil
+}
+
+func (s localStore) list(ctx context.Context, q query) ([]Object, error) {
+	return s.walk(ctx, q, "", nil, nil)
+}
+
+// walk adds the files of one folder to found. It follows links, except back into the folders above.
+func (s localStore) walk(ctx context.Context, q query, below string, above []fs.FileInfo, found []Object) ([]Object, error) {
+	folder := cmp.Or(q.folder+below, ".")
+	info, err := os.Stat(folder)
+	if isMissing(err) || slices.ContainsFunc(above, func(a fs.FileInfo) bool { return os.SameFile(a, info) }) {
+		return found, nil
+	}
+	entries, err := os.ReadDir(folder)
+	if err = cmp.Or(err, ctx.Err()); err != nil {
+		return nil, named(folder, bare(err))
+	}
+	for _, entry := range entries {
+		rel := below + entry.Name()
+		if !strings.HasPrefix(rel, q.prefix) {
+			continue
+		}
+		path := q.folder + rel
+		isFolder := entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isLocalFolder(path)
+		switch {
+		case !q.want(rel, isFolder):
+		case !isFolder:
+			o, err := s.stat(ctx, path)
+			if err != nil {
+				return nil, named(path, err)
+			}
+			found = append(found, o)
+		case q.deep:
+			if found, err = s.walk(ctx, q, rel+"/", append(above, info), found); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return found, nil
+}
+
+func isLocalFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (localStore) open(_ context.Context, o Object, _ int64) (Reader, error) {
+	// O_NONBLOCK spares package os four system calls for each file, and cannot hang on a pipe put in the file's place.
+	file, err := os.OpenFile(o.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if isMissing(err) {
+		return nil, fmt.Errorf("deleted: %w", ErrChanged)
+	}
+	if err != nil {
+		return nil, bare(err)
+	}
+	r := &localReader{file, o}
+	if o.Size == 0 { // no read will come to check it
+		if err := r.checkVersion(); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
+	}
+	return r, nil
+}
+
+type localReader struct {
+	*os.File
+	pinned Object
+}
+
+// ReadAt checks the version after it reads: a write moves the modification time before it changes any byte.
+func (r *localReader) ReadAt(p []byte, off int64) (int, error) {
+	n, err := r.File.ReadAt(p, off)
+	if err := r.checkVersion(); err != nil {
+		return 0, err
+	}
+	if err != nil && err != io.EOF {
+		err = bare(err)
+	}
+	return n, err
+}
+
+func (r *localReader) checkVersion() error {
+	info, err := r.Stat()
+	if err != nil {
+		return bare(err)
+	}
+	if info.Size() != r.pinned.Size || localVersion(info) != r.pinned.Version {
+		return ErrChanged
+	}
+	return nil
+}
+
+func (localStore) create(_ context.Context, path string) (Writer, error) {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return nil, err
+	}
+	// The leading dot keeps what a crash leaves behind out of folder and wildcard inputs.
+	file, err := os.OpenFile(filepath.Join(folder, ".partial-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, bare(err)
+	}
+	return &localWriter{file: file, path: path}, nil
+}
+
+type localWriter struct {
+	file *os.File
+	path string
+	err  error // of a failed write, which must keep the file from being published
+}
+
+func (w *localWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	w.err = cmp.Or(w.err, bare(err))
+	return n, named(w.path, bare(err))
+}
+
+func (w *localWriter) Close() error {
+	err := cmp.Or(w.err, w.file.Sync(), w.file.Close())
+	if err == nil {
+		err = renameDurably(w.file.Name(), w.path)
+	}
+	if err != nil {
+		w.Abort()
+	}
+	return named(w.path, bare(err))
+}
+
+func (w *localWriter) Abort() {
+	_ = w.file.Close()
+	_ = os.Remove(w.file.Name())
+}
+
+func (localStore) rename(_ context.Context, from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+		return err
+	}
+	return renameDurably(from, to)
+}
+
+func renameDurably(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return cmp.Or(errors.Unwrap(err), err)
+	}
+	if runtime.GOOS == "windows" { // it cannot sync a folder
+		return nil
+	}
+	folder, err := os.Open(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	if err := folder.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+func (localStore) remove(_ context.Context, path string) error {
+	return bare(os.Remove(path))
+}
+
+// identities tells which local paths lead to the same file. It caches each folder's real path and links.
+type identities map[string]realFolder
+
+type realFolder struct {
+	path  string
+	links map[string]bool
+}
+
+// of returns path made absolute, with all links resolved.
+func (ids identities) of(path string) string {
+	if !IsLocal(path) {
+		return path
+	}
+	folder, name := splitPath(path)
+	known, ok := ids[folder]
+	if !ok {
+		known = realFolder{realPath(cmp.Or(folder, ".")), map[string]bool{}}
+		entries, _ := os.ReadDir(known.path) // a folder that cannot be listed just hides its links
+		for _, entry := range entries {
+			if entry.Type()&fs.ModeSymlink != 0 {
+				known.links[entry.Name()] = true
+			}
+		}
+		ids[folder] = known
+	}
+	if known.links[name] {
+		return realPath(path)
+	}
+	return filepath.Join(known.path, name)
+}
+
+func realPath(path string) string {
+	if !filepath.IsAbs(path) {
+		if wd, err := os.Getwd(); err == nil {
+			path = wd + string(filepath.Separator) + path // not Join, which would resolve ".." before links
+		}
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	return path
+}

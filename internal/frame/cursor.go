@@ -1,0 +1,240 @@
+package frame
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"io"
+)
+
+const (
+	// readAhead is how much a reading cursor buffers, and so the usual size of a run of buffered records.
+	readAhead = 1 << 20
+	// hopAhead is how much a hopping cursor buffers: little enough to stay in the processor's cache.
+	hopAhead = 128 << 10
+	// seekLength is the record length from which fetching headers one by one beats reading through.
+	seekLength = 8 << 10
+	// hugeLength is the record length from which a file's record is verified before memory is spent on it.
+	hugeLength = 32 << 20
+)
+
+// Options say how to read.
+type Options struct {
+	Compression Compression
+	MaxRecord   int64 // the longest payload accepted
+	Salvage     bool  // return damage as steps, not as errors
+}
+
+// A Step is a record or a damaged span, from Offset up to End.
+type Step struct {
+	Offset, End int64
+	Frame       []byte // a record with its header and footer; valid until the cursor next reads
+	Damage      string // why the span is not a record
+}
+
+// Payload returns a record's data.
+func (s Step) Payload() []byte {
+	end := len(s.Frame) - FooterSize
+	return s.Frame[HeaderSize:end:end]
+}
+
+// An Error is a fault in a file's content.
+type Error struct {
+	Offset int64
+	Reason string
+	Advice string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("offset %d: %s; %s", e.Offset, e.Reason, e.Advice)
+}
+
+// Damaged returns the error for damage that salvage would have passed over.
+func Damaged(offset int64, reason string) error {
+	return &Error{offset, reason, "replace the file, or use tfrecord.ReadSalvage to keep its intact records"}
+}
+
+// A Cursor steps through one file at a time, and keeps its buffers for the next. The zero value is ready to open.
+type Cursor struct {
+	window
+	opts Options
+	off  int64
+
+	layers [maxLayers]inflater // outermost first
+	depth  int                 // how many are in use
+}
+
+// OpenFile puts the cursor at offset 0 of a file of the given size.
+func (c *Cursor) OpenFile(file io.ReaderAt, size int64, opts Options) {
+	c.open(window{file: file, size: size, limit: size, ahead: readAhead}, opts)
+}
+
+// OpenStream puts the cursor at the start of a stream. It waits for no more bytes than a step needs.
+func (c *Cursor) OpenStream(stream io.Reader, opts Options) {
+	c.open(window{stream: stream, size: unknownSize}, opts)
+}
+
+func (c *Cursor) open(w window, opts Options) {
+	w.buf = c.buf[:0]
+	c.window, c.opts, c.off, c.depth = w, opts, 0, 0
+}
+
+// Shrink lets go of a buffer that a large record made grow.
+func (c *Cursor) Shrink() {
+	if cap(c.buf) > 2*readAhead {
+		c.buf = nil
+	}
+}
+
+// Bound moves a cursor over an uncompressed file to start, and stops it from reading ahead past end.
+func (c *Cursor) Bound(start, end int64) {
+	c.off, c.limit = start, end
+}
+
+// Offset returns where the next step starts, in the uncompressed data.
+func (c *Cursor) Offset() int64 { return c.off }
+
+// Stored returns how many of the file's stored bytes lie behind the cursor.
+func (c *Cursor) Stored() int64 {
+	if c.depth > 0 {
+		return c.layers[0].consumed()
+	}
+	return c.off
+}
+
+// Next takes one step, and checks both checksums. It returns io.EOF at a clean end.
+func (c *Cursor) Next() (Step, error) {
+	if c.file != nil {
+		c.ahead = readAhead
+	}
+	return c.advance(true)
+}
+
+// Hop takes the same step as Next in an uncompressed file, but looks at a payload only if the step's end depends on it.
+func (c *Cursor) Hop() error {
+	_, err := c.advance(false)
+	return err
+}
+
+// NextBuffered takes a step only if it is an intact record that is already in the buffer, and returns its frame or nil.
+// It never reads, so its frames stay valid and lie one behind the other, after that of the last call to Next.
+func (c *Cursor) NextBuffered() []byte {
+	b := c.buffered(c.off)
+	length, ok := parseHeader(b)
+	if !ok || length > uint64(c.opts.MaxRecord) || length+Overhead > uint64(len(b)) {
+		return nil
+	}
+	if b = b[:length+Overhead]; !payloadIntact(b) {
+		return nil
+	}
+	c.off += int64(len(b))
+	return b
+}
+
+func (c *Cursor) advance(load bool) (Step, error) {
+	step, err := c.step(load)
+	if c.err != nil && step.Frame == nil {
+		return Step{}, fmt.Errorf("offset %d: %w", c.off, c.err)
+	}
+	if err == nil || err == io.EOF {
+		step, err = c.noteBreak(step, err)
+	}
+	if err != nil {
+		return Step{}, err
+	}
+	if step.Damage != "" && !c.opts.Salvage {
+		return Step{}, Damaged(step.Offset, step.Damage)
+	}
+	c.off = step.End
+	return step, nil
+}
+
+// step works out the step at c.off. It is the one definition of what a file holds.
+func (c *Cursor) step(load bool) (Step, error) {
+	off := c.off
+	c.keep = off
+	head := c.peek(off, HeaderSize)
+	length, ok := parseHeader(head)
+	switch {
+	case len(head) == 0:
+		return Step{Offset: off, End: off}, io.EOF
+	case len(head) < HeaderSize:
+		reason := fmt.Sprintf("truncated: the data ends %d bytes into a record's header", len(head))
+		return Step{Offset: off, End: off + int64(len(head)), Damage: reason}, nil
+	case !ok && isZero(head[:HeaderSize]):
+		return c.lostHeader("zero bytes stand where a record's header should be"), nil
+	case !ok:
+		return c.lostHeader("corrupt record: its length fails its checksum"), nil
+	case length > MaxLength:
+		return c.lostHeader(fmt.Sprintf("the record claims %d bytes, more than tfrecord.ReadMaxRecordSize can allow", length)), nil
+	}
+	return c.stepOverFrame(int64(length), load)
+}
+
+// stepOverFrame is the step at a sound header.
+func (c *Cursor) stepOverFrame(length int64, load bool) (Step, error) {
+	off, end := c.off, c.off+length+Overhead
+	if end > c.size {
+		return c.truncated(length), nil
+	}
+	if length > c.opts.MaxRecord {
+		reason := fmt.Sprintf("the record claims %d bytes, over the limit of %d", length, c.opts.MaxRecord)
+		return Step{}, &Error{off, reason, "if records this large are expected, raise tfrecord.ReadMaxRecordSize"}
+	}
+	if !load {
+		c.pace(length)
+		if c.startsStep(end) || c.intactInPieces(off, end) {
+			return Step{Offset: off, End: end}, nil
+		}
+	} else if c.file == nil || length < hugeLength || c.intactInPieces(off, end) {
+		b := c.peek(off, end-off)
+		if int64(len(b)) < end-off {
+			return c.truncated(length), nil
+		}
+		if b = b[:end-off]; payloadIntact(b) {
+			return Step{Offset: off, End: end, Frame: b}, nil
+		}
+	}
+	return c.lostPayload(end, "corrupt record: its payload fails its checksum"), nil
+}
+
+func (c *Cursor) truncated(length int64) Step {
+	const format = "truncated: the record claims %d bytes and a checksum, but only %d bytes follow its header"
+	return c.lostPayload(c.off+length+Overhead, fmt.Sprintf(format, length, c.size-c.off-HeaderSize))
+}
+
+// pace sets how far to read ahead when hopping over records like one of this length.
+func (c *Cursor) pace(length int64) {
+	if c.ahead = hopAhead; length >= seekLength {
+		c.ahead = 0
+	}
+}
+
+// headerAt returns the length in the header at off, if there is a sound one.
+func (c *Cursor) headerAt(off int64) (int64, bool) {
+	length, ok := parseHeader(c.peek(off, HeaderSize))
+	return int64(length), ok && length <= MaxLength
+}
+
+// startsStep reports whether a sound header, or the end of the data, is at off.
+func (c *Cursor) startsStep(off int64) bool {
+	_, ok := c.headerAt(off)
+	return ok || off == c.size
+}
+
+// intactInPieces checks the payload of a file's frame without holding all of it.
+func (c *Cursor) intactInPieces(off, end int64) bool {
+	var crc uint32
+	footer := end - FooterSize
+	for off += HeaderSize; off < footer; {
+		n := min(footer-off, readAhead)
+		b := c.peek(off, n)
+		if int64(len(b)) < n {
+			return false
+		}
+		crc = crc32.Update(crc, castagnoli, b[:n])
+		off += n
+	}
+	b := c.peek(footer, FooterSize)
+	return len(b) >= FooterSize && mask(crc) == binary.LittleEndian.Uint32(b)
+}
