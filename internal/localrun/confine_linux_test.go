@@ -8,7 +8,7 @@ import (
 )
 
 func TestPrismListensOnTheLoopbackDeviceOnly(t *testing.T) {
-	address, err := prismAddress()
+	address, err := PrismAddress()
 	if err != nil {
 		t.Fatal(err)
 	}

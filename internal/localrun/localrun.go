@@ -75,7 +75,7 @@ func runPortable(ctx context.Context, p *beam.Pipeline, cfg config) (beam.Pipeli
 		return nil, err
 	}
 	if cfg.jobService == "" {
-		if cfg.jobService, err = prismAddress(); err != nil {
+		if cfg.jobService, err = PrismAddress(); err != nil {
 			return nil, err
 		}
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 )
 
-// prismAddress starts the process's one Prism on first use.
-var prismAddress = sync.OnceValues(func() (address string, err error) {
+// PrismAddress returns the job service of this process's one Prism, which it starts on first use.
+var PrismAddress = sync.OnceValues(func() (address string, err error) {
 	for range 5 {
 		var port int
 		if port, err = startPrism(); err != nil {
