@@ -1,0 +1,144 @@
+// Package exampleinfer works out the schema that a set of records needs.
+//
+// A Collector looks at records and gives a Summary. Summaries merge in any order and grouping to the same result.
+package exampleinfer
+
+import (
+	"fmt"
+
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/examplewire"
+)
+
+// Slots of features that are not followed.
+const (
+	leftOut = -1
+	refused = -2
+)
+
+// Collector gathers what records say about their features.
+type Collector struct {
+	opts   exampleschema.Options
+	parser *examplewire.Parser
+	slots  map[examplewire.Key]int32
+	facts  []Facts
+	// settled has, for each slot, a bit for each kind that is already noted at or before the current record.
+	settled  []uint8
+	present  int
+	sequence bool
+	closed   bool // no further feature is followed
+	last     Place
+}
+
+// NewCollector returns a Collector that has seen nothing.
+func NewCollector(opts exampleschema.Options) *Collector {
+	c := &Collector{opts: opts, slots: map[examplewire.Key]int32{}}
+	c.parser = examplewire.NewParser(c.bind)
+	return c
+}
+
+// Only makes a new Collector pass over all features but the given ones.
+func (c *Collector) Only(keys []examplewire.Key) {
+	for _, key := range keys {
+		c.bind(key)
+	}
+	c.closed = true
+}
+
+func (c *Collector) bind(key examplewire.Key) int32 {
+	if slot, ok := c.slots[key]; ok {
+		return slot
+	}
+	if c.closed || !c.opts.Keeps(key.Name) {
+		return leftOut
+	}
+	// Names from records that then fail to parse take a slot but no column, so there is room to spare.
+	if len(c.facts) >= 4*exampleschema.MaxColumns || exampleschema.CheckKey(key) != nil {
+		return refused
+	}
+	c.slots[key] = int32(len(c.facts))
+	c.facts, c.settled = append(c.facts, Facts{Key: key}), append(c.settled, 0)
+	return c.slots[key]
+}
+
+// Parsed returns the parser, which holds the record last added. A feature that is left out has a negative slot;
+// the others have small slots that never change.
+func (c *Collector) Parsed() *examplewire.Parser { return c.parser }
+
+// Add looks at one record. It returns bad if the record does not parse, in which case it has left no trace,
+// and fatal if no table could hold the records.
+func (c *Collector) Add(file string, offset int64, record []byte) (bad, fatal error) {
+	p := c.parser
+	if err := c.opts.Parse(p, record); err != nil {
+		return err, nil
+	}
+	if offset < c.last.Offset || file != c.last.File {
+		clear(c.settled)
+	}
+	c.last = Place{file, offset}
+	c.sequence = c.sequence || p.Sequence
+
+	for i := range p.Features {
+		f := &p.Features[i]
+		if f.Slot >= 0 {
+			c.note(f.Slot, &f.Values, f.Count > 1)
+		} else if f.Slot == refused {
+			return nil, c.refuse(p.Key(f.ID))
+		}
+	}
+	for _, list := range p.Lists {
+		if list.Slot == refused {
+			return nil, c.refuse(p.Key(list.ID))
+		}
+		if list.Slot >= 0 {
+			c.note(list.Slot, &examplewire.Values{}, false)
+			for i := range list.Steps {
+				c.note(list.Slot, &list.Steps[i], list.Steps[i].Count != 1)
+			}
+		}
+	}
+	if c.present > exampleschema.MaxColumns {
+		return nil, c.at(errTooMany)
+	}
+	return nil, nil
+}
+
+func (c *Collector) note(slot int32, v *examplewire.Values, many bool) {
+	f := &c.facts[slot]
+	if bit := uint8(1) << (v.Kind & 3); c.settled[slot]&bit == 0 {
+		c.settled[slot] |= bit
+		if f.Kinds == 0 {
+			c.present++
+		}
+		f.sawKind(v.Kind, c.last)
+	}
+	if many {
+		f.Many = true
+	}
+	if v.Kind == examplewire.Bytes && !f.Binary && !v.IsText() {
+		f.Binary = true
+	}
+}
+
+func (c *Collector) refuse(key examplewire.Key) error {
+	if err := exampleschema.CheckKey(key); err != nil {
+		return c.at(fmt.Errorf("%w; leave it out with tfexample.Exclude", err))
+	}
+	return c.at(errTooMany)
+}
+
+func (c *Collector) at(err error) error {
+	return fmt.Errorf("%s: record at offset %d: %w", c.last.File, c.last.Offset, err)
+}
+
+// Summary returns what the records so far have shown.
+func (c *Collector) Summary() Summary {
+	s := Summary{Sequence: c.sequence}
+	for _, f := range c.facts {
+		if f.Kinds != 0 {
+			s.Features = append(s.Features, f)
+		}
+	}
+	s.sort()
+	return s
+}

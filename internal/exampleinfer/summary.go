@@ -1,0 +1,162 @@
+package exampleinfer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/examplewire"
+)
+
+var errTooMany = fmt.Errorf("the records have more than %d different features, and a BigQuery table has at most %[1]d columns; "+
+	"choose some with tfexample.Include or tfexample.Exclude, or load the records as bytes with tfexample.Raw", exampleschema.MaxColumns)
+
+// Place is where a record starts.
+type Place struct {
+	File   string
+	Offset int64
+}
+
+func (p Place) before(q Place) bool {
+	return p.File < q.File || p.File == q.File && p.Offset < q.Offset
+}
+
+// Facts is what is known of one feature.
+type Facts struct {
+	Key    examplewire.Key
+	Kinds  uint8    // a bit for each kind seen, None included
+	First  [4]Place // by kind: the first record to have it
+	Many   bool     // as in exampleschema.Spec
+	Binary bool     // some bytes value is not text
+}
+
+func (f *Facts) has(kind examplewire.Kind) bool { return f.Kinds&(1<<kind) != 0 }
+
+func (f *Facts) sawKind(kind examplewire.Kind, at Place) {
+	if !f.has(kind) || at.before(f.First[kind]) {
+		f.First[kind] = at
+	}
+	f.Kinds |= 1 << kind
+}
+
+// TypedKinds lists the kinds seen, other than None.
+func (f *Facts) TypedKinds() []examplewire.Kind {
+	all := []examplewire.Kind{examplewire.Int64, examplewire.Float, examplewire.Bytes}
+	return slices.DeleteFunc(all, func(kind examplewire.Kind) bool { return !f.has(kind) })
+}
+
+// Spec returns the column for a feature that has a kind, or an error if it has several.
+func (f *Facts) Spec() (exampleschema.Spec, error) {
+	kinds := f.TypedKinds()
+	if len(kinds) > 1 {
+		var text strings.Builder
+		for _, kind := range kinds {
+			fmt.Fprintf(&text, "\n  %s in %s at offset %d", kind, f.First[kind].File, f.First[kind].Offset)
+		}
+		return exampleschema.Spec{}, fmt.Errorf("%s has more than one kind:%s\nLeave it out with tfexample.Exclude, "+
+			"or give a schema and set aside the records that do not fit it with tfexample.MaxBadRecords", exampleschema.Label(f.Key), &text)
+	}
+	spec := exampleschema.Spec{Key: f.Key, Many: f.Many, Type: "STRING"}
+	switch {
+	case kinds[0] == examplewire.Int64:
+		spec.Type = "INT64"
+	case kinds[0] == examplewire.Float:
+		spec.Type = "FLOAT64"
+	case f.Binary:
+		spec.Type = "BYTES"
+	}
+	return spec, nil
+}
+
+// Summary is what a set of records has shown. The zero value stands for no records.
+type Summary struct {
+	Features []Facts // in the order of exampleschema.CompareKeys
+	Sequence bool    // some record is a SequenceExample
+}
+
+func (s *Summary) sort() {
+	slices.SortFunc(s.Features, func(a, b Facts) int { return exampleschema.CompareKeys(a.Key, b.Key) })
+}
+
+// Merge returns the summary of the records of both a and b.
+func Merge(a, b Summary) (Summary, error) {
+	all := Summary{Features: slices.Concat(a.Features, b.Features), Sequence: a.Sequence || b.Sequence}
+	all.sort()
+	merged := all.Features[:0]
+	for _, f := range all.Features {
+		if len(merged) == 0 || merged[len(merged)-1].Key != f.Key {
+			merged = append(merged, f)
+			continue
+		}
+		into := &merged[len(merged)-1]
+		into.Many, into.Binary = into.Many || f.Many, into.Binary || f.Binary
+		for kind, at := range f.First {
+			if f.has(examplewire.Kind(kind)) {
+				into.sawKind(examplewire.Kind(kind), at)
+			}
+		}
+	}
+	if all.Features = merged; len(merged) > exampleschema.MaxColumns {
+		return Summary{}, errTooMany
+	}
+	return all, nil
+}
+
+// Close makes STRING of each open column whose values were all text.
+func (s Summary) Close(schema exampleschema.Schema) exampleschema.Schema {
+	text := map[examplewire.Key]bool{}
+	for _, f := range s.Features {
+		text[f.Key] = f.has(examplewire.Bytes) && !f.Binary
+	}
+	return schema.Closed(text)
+}
+
+// Schema returns base with a column added for each feature that has none, and notices for the user.
+func (s Summary) Schema(base exampleschema.Schema, opts exampleschema.Options) (schema exampleschema.Schema, notices []string, err error) {
+	// The source columns take their names before any feature does, but stand last.
+	reserved, err := opts.Apply(s.Close(base))
+	if err != nil {
+		return nil, nil, err
+	}
+	var typed []examplewire.Key
+	var untyped []string
+	matcher := exampleschema.NewMatcher(reserved)
+	for _, f := range s.Features {
+		if len(f.TypedKinds()) > 0 {
+			typed = append(typed, f.Key)
+		} else if _, _, ok := matcher.Find(f.Key); !ok {
+			untyped = append(untyped, exampleschema.Label(f.Key))
+		}
+	}
+	var specs []exampleschema.Spec
+	unmatched := matcher.Unmatched(typed)
+	for _, f := range s.Features {
+		if unmatched[f.Key] {
+			spec, err := f.Spec()
+			if err != nil {
+				return nil, nil, err
+			}
+			specs = append(specs, spec)
+		}
+	}
+	schema = reserved.With(specs)
+	if len(base) == 0 {
+		schema = slices.Concat(schema[len(reserved):], reserved)
+	}
+	if err := schema.Check(); err != nil {
+		return nil, nil, fmt.Errorf("%w; choose fewer features with tfexample.Include or tfexample.Exclude", err)
+	}
+	return schema, untypedNotices(untyped), nil
+}
+
+func untypedNotices(labels []string) (notices []string) {
+	const named = 5
+	for _, label := range labels[:min(len(labels), named)] {
+		notices = append(notices, label+" has no kind in any record, so it gets no column")
+	}
+	if len(labels) > named {
+		notices = append(notices, fmt.Sprintf("%d more features have no kind in any record, and get no column", len(labels)-named))
+	}
+	return notices
+}

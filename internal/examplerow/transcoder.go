@@ -1,0 +1,250 @@
+// Package examplerow turns records into BigQuery rows, from wire bytes to wire bytes.
+//
+// A row is a proto2 message in which column i is field i+1, with the wire types that bqio.Batch documents.
+package examplerow
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/examplewire"
+)
+
+// Slots of features that fill no column. Any other slot is a column's index.
+const (
+	leftOut = -1
+	unknown = -2
+)
+
+// ErrNoColumns is the error for a good record when the schema is empty. It is the job's failure, not the record's.
+var ErrNoColumns = errors.New("no feature that is kept has a kind in any record, so the table would have no columns; " +
+	"check tfexample.Include and tfexample.Exclude, or load the records as bytes with tfexample.Raw")
+
+// Transcoder encodes records as rows of one schema. It is for one goroutine.
+type Transcoder struct {
+	opts     exampleschema.Options
+	parser   *examplewire.Parser
+	matcher  *exampleschema.Matcher
+	columns  []column
+	required []int32
+
+	payload, file, offset *column // nil if the schema has none
+	fileCell              []byte  // the encoded file column of rows from filePath
+	filePath              string
+
+	owners    map[int32]examplewire.Key // by column: the first feature to match it
+	contested bool                      // two features have matched one column
+	scratch   []byte
+}
+
+// New returns a Transcoder for a schema to which the options have been applied.
+func New(schema exampleschema.Schema, opts exampleschema.Options) (*Transcoder, error) {
+	t := &Transcoder{opts: opts, matcher: exampleschema.NewMatcher(schema), owners: map[int32]examplewire.Key{}}
+	t.parser = examplewire.NewParser(t.bind)
+	for i := range schema {
+		t.columns = append(t.columns, newColumn(&schema[i], i+1))
+	}
+	for i := range schema {
+		c := &t.columns[i]
+		kind := examplewire.Bytes
+		switch c.Description {
+		case exampleschema.PayloadMark:
+			t.payload = c
+		case exampleschema.FileMark:
+			t.file = c
+		case exampleschema.OffsetMark:
+			t.offset, kind = c, examplewire.Int64
+		default:
+			if c.Mode == exampleschema.Required {
+				t.required = append(t.required, int32(i))
+			}
+			continue
+		}
+		if c.repeated || c.encoders[kind] == nil || kind == examplewire.Int64 && c.Type != "INT64" {
+			return nil, fmt.Errorf("column %s is %s, which cannot hold the %s", exampleschema.Quote(c.Name), c.Shape(), c.Description)
+		}
+	}
+	return t, nil
+}
+
+func (t *Transcoder) bind(key examplewire.Key) int32 {
+	if !t.opts.Keeps(key.Name) {
+		return leftOut
+	}
+	column, _, ok := t.matcher.Find(key)
+	if !ok {
+		return t.noColumn()
+	}
+	if owner, owned := t.owners[int32(column)]; !owned {
+		t.owners[int32(column)] = key
+	} else if owner != key {
+		t.contested = true
+	}
+	return int32(column)
+}
+
+func (t *Transcoder) noColumn() int32 {
+	if t.opts.DropUnknown {
+		return leftOut
+	}
+	return unknown
+}
+
+// Append adds a record's row to out. If the record is bad, it returns out as it was, and why.
+func (t *Transcoder) Append(out []byte, file string, offset int64, record []byte) ([]byte, error) {
+	row, err := t.appendRecord(out, record)
+	if err == nil && (t.file != nil || t.offset != nil) {
+		row, err = t.appendSource(row, file, offset)
+	}
+	if err == nil && len(t.columns) == 0 {
+		err = ErrNoColumns
+	}
+	if err != nil {
+		return out, err
+	}
+	return row, nil
+}
+
+func (t *Transcoder) appendRecord(out, record []byte) ([]byte, error) {
+	raw := t.payload != nil && (t.opts.Format == exampleschema.Raw || t.opts.Format == exampleschema.Auto)
+	if raw {
+		return t.appendPayload(out, record)
+	}
+	if err := t.opts.Parse(t.parser, record); err != nil {
+		return nil, err
+	}
+	if t.contested {
+		if err := t.settleContests(); err != nil {
+			return nil, err
+		}
+	}
+	out, err := t.appendFeatures(out)
+	for i := 0; err == nil && i < len(t.parser.Lists); i++ {
+		out, err = t.appendList(out, &t.parser.Lists[i])
+	}
+	if err == nil && len(t.required) > 0 {
+		err = t.checkRequired()
+	}
+	return out, err
+}
+
+// appendFeatures is the hot loop. A single value of a column's own kind is written in place with word-sized stores.
+func (t *Transcoder) appendFeatures(out []byte) ([]byte, error) {
+	const room = 32
+	features, columns := t.parser.Features, t.columns
+	for i := range features {
+		f := &features[i]
+		if f.Slot < 0 {
+			if f.Slot == unknown && f.Kind != examplewire.None {
+				return nil, errUnknown(t.parser.Key(f.ID))
+			}
+			continue
+		}
+		c := &columns[f.Slot]
+		if n, body := len(out), f.Body; f.Count == 1 && f.Kind == c.direct && cap(out)-n >= room {
+			w := (*[room]byte)(out[n : n+room])
+			binary.LittleEndian.PutUint32(w[:], c.tag)
+			at := int(c.tagSize & 3)
+			switch {
+			case f.Kind == examplewire.Float:
+				wide := float64(math.Float32frombits(binary.LittleEndian.Uint32(body)))
+				binary.LittleEndian.PutUint64(w[at:], math.Float64bits(wide))
+				out = out[:n+at+8]
+				continue
+			case f.Kind == examplewire.Int64:
+				out = append(out[:n+at], body...)
+				continue
+			case !c.text || f.IsText():
+				out = append(out[:n+at], body[1:]...)
+				continue
+			}
+		}
+		var err error
+		if out, err = c.appendValues(out, &f.Values); err != nil {
+			return nil, c.misfit(t.parser.Key(f.ID), err)
+		}
+	}
+	return out, nil
+}
+
+func (t *Transcoder) appendList(out []byte, list *examplewire.List) ([]byte, error) {
+	if list.Slot < 0 {
+		for i := 0; list.Slot == unknown && i < len(list.Steps); i++ {
+			if list.Steps[i].Kind != examplewire.None {
+				return nil, errUnknown(t.parser.Key(list.ID))
+			}
+		}
+		return out, nil
+	}
+	c := &t.columns[list.Slot]
+	out, err := c.appendSteps(out, list.Steps)
+	if err != nil {
+		return nil, c.misfit(t.parser.Key(list.ID), err)
+	}
+	return out, nil
+}
+
+func (t *Transcoder) appendPayload(out, record []byte) ([]byte, error) {
+	c := t.payload
+	if len(t.required) > 0 {
+		return nil, t.columns[t.required[0]].missing()
+	}
+	if c.Type == "BYTES" {
+		return protowire.AppendBytes(c.appendTag(out), record), nil
+	}
+	out, err := c.appendValues(out, t.oneString(record))
+	if err != nil {
+		return nil, fmt.Errorf("the record does not fit column %s (%s): %w", exampleschema.Quote(c.Name), c.Shape(), err)
+	}
+	return out, nil
+}
+
+func (t *Transcoder) appendSource(out []byte, file string, offset int64) ([]byte, error) {
+	if t.file != nil {
+		if file != t.filePath || t.fileCell == nil {
+			cell, err := t.file.appendValues(nil, t.oneString([]byte(strings.ToValidUTF8(file, "\ufffd"))))
+			if err != nil {
+				return nil, fmt.Errorf("the file's name does not fit column %s: %w", exampleschema.Quote(t.file.Name), err)
+			}
+			t.fileCell, t.filePath = cell, file
+		}
+		out = append(out, t.fileCell...)
+	}
+	if t.offset != nil {
+		out = protowire.AppendVarint(t.offset.appendTag(out), uint64(offset))
+	}
+	return out, nil
+}
+
+func (t *Transcoder) oneString(value []byte) *examplewire.Values {
+	t.scratch = protowire.AppendBytes(append(t.scratch[:0], 0x0a), value)
+	return &examplewire.Values{Kind: examplewire.Bytes, Count: 1, Body: t.scratch}
+}
+
+func (t *Transcoder) checkRequired() error {
+	for _, i := range t.required {
+		t.columns[i].filled = false
+	}
+	for i := range t.parser.Features {
+		if f := &t.parser.Features[i]; f.Slot >= 0 && f.Count > 0 {
+			t.columns[f.Slot].filled = true
+		}
+	}
+	for _, i := range t.required {
+		if !t.columns[i].filled {
+			return t.columns[i].missing()
+		}
+	}
+	return nil
+}
+
+func errUnknown(key examplewire.Key) error {
+	return fmt.Errorf("%s has no column in the schema; add one (tfexample.Extend), or leave the feature out (tfexample.DropUnknown)",
+		exampleschema.Label(key))
+}

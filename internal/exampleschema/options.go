@@ -1,0 +1,128 @@
+package exampleschema
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"example.com/recbeam.git/internal/examplewire"
+)
+
+// Format is what the records of a file are.
+type Format int
+
+// The formats.
+const (
+	Auto Format = iota
+	Example
+	SequenceExample
+	Raw
+)
+
+// String gives the format's name on the command line.
+func (f Format) String() string {
+	return [...]string{"auto", "example", "sequence_example", "raw"}[f]
+}
+
+// Options say how records become rows. They are plain data, as they travel to workers.
+type Options struct {
+	Format        Format
+	Include       []string
+	Exclude       []string
+	DropUnknown   bool
+	SourceColumns bool
+	MaxBad        int64 // negative for no limit
+}
+
+// Keeps reports whether a feature passes Include and Exclude.
+func (o *Options) Keeps(name string) bool {
+	return (len(o.Include) == 0 || matchesAny(o.Include, name)) && !matchesAny(o.Exclude, name)
+}
+
+// matchesAny is path.Match, except that a slash is like any other character and that a name always matches itself.
+func matchesAny(globs []string, name string) bool {
+	const slash = "\uffff"
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := path.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
+		return matched || glob == name
+	})
+}
+
+var errSequence = errors.New("the record has feature lists, so it is a tf.SequenceExample and not a tf.Example; use tfexample.SequenceExample")
+
+// Parse parses a record, and refuses one that is not of the format asked for.
+func (o *Options) Parse(p *examplewire.Parser, record []byte) error {
+	switch err := p.Parse(record); {
+	case errors.Is(err, examplewire.ErrForeign):
+		return fmt.Errorf("%w; to load records of any other kind as bytes, use tfexample.Raw", err)
+	case err != nil:
+		return err
+	case o.Format == Example && len(p.Lists) > 0:
+		return errSequence
+	}
+	return nil
+}
+
+// Spend returns an error if a bad record, the count-th so far, is one too many.
+func (o *Options) Spend(count int64, file string, offset int64, reason error) error {
+	switch {
+	case o.MaxBad < 0 || count <= o.MaxBad:
+		return nil
+	case o.MaxBad == 0:
+		return fmt.Errorf("%s: record at offset %d: %w\nTo set such records aside and load the rest, raise tfexample.MaxBadRecords", file, offset, reason)
+	}
+	return fmt.Errorf("%s: record at offset %d: %w\nThat makes more bad records than the %d that tfexample.MaxBadRecords allows", file, offset, reason, o.MaxBad)
+}
+
+// RawSchema is the schema for raw records, before Apply.
+func RawSchema() Schema {
+	return Schema{{Name: "payload", Type: "BYTES", Mode: Nullable, Description: PayloadMark}}
+}
+
+// SourceSchema is the columns that say where a record came from.
+func SourceSchema() Schema {
+	return Schema{
+		{Name: "source_file", Type: "STRING", Mode: Nullable, Description: FileMark},
+		{Name: "source_offset", Type: "INT64", Mode: Nullable, Description: OffsetMark},
+	}
+}
+
+// Apply returns the schema that rows get: without the columns of features that the options leave out, and with the
+// columns that they ask for. Applying them twice changes nothing more.
+func (o *Options) Apply(s Schema) (Schema, error) {
+	s = slices.DeleteFunc(slices.Clone(s), func(c Column) bool {
+		if key, ok := c.Key(); ok {
+			return !o.Keeps(key.Name)
+		}
+		return !c.marked() && matchesAny(o.Exclude, c.Name)
+	})
+	var wanted Schema
+	if o.Format == Raw {
+		wanted = RawSchema()
+	}
+	if o.SourceColumns {
+		wanted = append(wanted, SourceSchema()...)
+	}
+	for _, want := range wanted {
+		if s.Marked(want.Description) >= 0 {
+			continue
+		}
+		switch i := slices.IndexFunc(s, func(c Column) bool { return fold(c.Name) == want.Name }); {
+		case i < 0:
+			s = append(s, want)
+		case s[i].marked():
+			return nil, fmt.Errorf("the column %s is needed for the %s, but the schema gives it to %s; rename it there",
+				want.Name, want.Description, Quote(s[i].Description))
+		default:
+			s[i].Description = want.Description
+		}
+	}
+	return s, s.Check()
+}
+
+// Marked returns the index of the column with the given description, or -1.
+func (s Schema) Marked(mark string) int {
+	return slices.IndexFunc(s, func(c Column) bool { return c.Description == mark })
+}
