@@ -2,6 +2,9 @@ package arrowbatch
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 
 	"cloud.google.com/go/bigquery"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -47,29 +50,36 @@ func Fields(schema bigquery.Schema) ([]arrow.Field, error) {
 	return fields, nil
 }
 
-var typeAliases = map[bigquery.FieldType]bigquery.FieldType{
-	"INT64":   bigquery.IntegerFieldType,
-	"FLOAT64": bigquery.FloatFieldType,
-	"BOOL":    bigquery.BooleanFieldType,
-	"STRUCT":  bigquery.RecordFieldType,
-}
-
-// ParseSchema parses a BigQuery JSON schema. The client library's parser resolves type aliases only in top-level
-// columns.
-func ParseSchema(text string) (bigquery.Schema, error) {
-	schema, err := bigquery.SchemaFromJSON([]byte(text))
-	if err != nil {
-		return nil, fmt.Errorf("parsing the table's schema: %w", err)
-	}
-	resolveAliases(schema)
-	return schema, nil
-}
-
-func resolveAliases(schema bigquery.Schema) {
+// Find returns a column by name, ignoring case as BigQuery does.
+func Find(schema bigquery.Schema, name string) (*bigquery.FieldSchema, error) {
+	const shown = 12
 	for _, f := range schema {
-		if t, ok := typeAliases[f.Type]; ok {
-			f.Type = t
+		if strings.EqualFold(f.Name, name) {
+			return f, nil
 		}
-		resolveAliases(f.Schema)
 	}
+	var names []string
+	for _, f := range schema[:min(len(schema), shown)] {
+		names = append(names, strconv.Quote(f.Name))
+	}
+	if len(schema) > shown {
+		names = append(names, fmt.Sprintf("and %d more", len(schema)-shown))
+	}
+	return nil, fmt.Errorf("there is no column %q; the columns are %s", name, strings.Join(names, ", "))
+}
+
+// Select returns the named columns, each once and in the table's order. No names means all.
+func Select(schema bigquery.Schema, names []string) (bigquery.Schema, error) {
+	if len(names) == 0 {
+		return schema, nil
+	}
+	wanted := map[*bigquery.FieldSchema]bool{}
+	for _, name := range names {
+		f, err := Find(schema, name)
+		if err != nil {
+			return nil, err
+		}
+		wanted[f] = true
+	}
+	return slices.DeleteFunc(slices.Clone(schema), func(f *bigquery.FieldSchema) bool { return !wanted[f] }), nil
 }

@@ -3,7 +3,6 @@ package arrowbatch
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"cloud.google.com/go/bigquery"
@@ -75,19 +74,6 @@ func Children(field *bigquery.FieldSchema) bigquery.Schema {
 		return bigquery.Schema{{Name: "start", Type: field.RangeElementType.Type}, {Name: "end", Type: field.RangeElementType.Type}}
 	}
 	return field.Schema
-}
-
-// NoSuchColumn is the error for a name that is not in a schema.
-func NoSuchColumn(schema bigquery.Schema, name string) error {
-	const shown = 12
-	var names []string
-	for _, f := range schema[:min(len(schema), shown)] {
-		names = append(names, strconv.Quote(f.Name))
-	}
-	if len(schema) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(schema)-shown))
-	}
-	return fmt.Errorf("there is no column %q; the columns are %s", name, strings.Join(names, ", "))
 }
 
 // Column returns a batch's column by name, ignoring case as BigQuery does.

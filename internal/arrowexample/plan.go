@@ -95,7 +95,7 @@ type Plan struct {
 
 // NewPlan plans the export of a table. It refuses what could not be written faithfully.
 func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
-	columns, err := selectColumns(schema, opts.Columns)
+	columns, err := arrowbatch.Select(schema, opts.Columns)
 	if err != nil {
 		return nil, err
 	}
@@ -116,34 +116,6 @@ func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	return p, p.checkNames()
-}
-
-func findColumn(schema bigquery.Schema, name string) (*bigquery.FieldSchema, error) {
-	for _, f := range schema {
-		if strings.EqualFold(f.Name, name) {
-			return f, nil
-		}
-	}
-	return nil, arrowbatch.NoSuchColumn(schema, name)
-}
-
-// selectColumns returns the named columns, in the table's order.
-func selectColumns(schema bigquery.Schema, names []string) (bigquery.Schema, error) {
-	if len(schema) == 0 {
-		return nil, errors.New("the table has no columns")
-	}
-	if len(names) == 0 {
-		return schema, nil
-	}
-	wanted := map[*bigquery.FieldSchema]bool{}
-	for _, name := range names {
-		f, err := findColumn(schema, name)
-		if err != nil {
-			return nil, err
-		}
-		wanted[f] = true
-	}
-	return slices.DeleteFunc(slices.Clone(schema), func(f *bigquery.FieldSchema) bool { return !wanted[f] }), nil
 }
 
 // described returns the feature that a load recorded in a column's description.

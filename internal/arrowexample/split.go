@@ -11,6 +11,8 @@ import (
 	"strconv"
 
 	"cloud.google.com/go/bigquery"
+
+	"example.com/recbeam.git/internal/arrowbatch"
 )
 
 // CheckSplits reports whether the shares and the key go together.
@@ -48,7 +50,7 @@ func newSplitter(schema bigquery.Schema, opts Options) (*splitter, error) {
 	if err := opts.CheckSplits(); err != nil || len(opts.Splits) == 0 {
 		return nil, err
 	}
-	f, err := findColumn(schema, opts.SplitKey)
+	f, err := arrowbatch.Find(schema, opts.SplitKey)
 	if err != nil {
 		return nil, fmt.Errorf("split key: %w", err)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"cloud.google.com/go/bigquery"
 	"github.com/apache/arrow-go/v18/arrow"
@@ -65,13 +64,13 @@ func bindRecord(schema bigquery.Schema, record arrow.Array, t reflect.Type) (set
 	}
 	setters := make([]setter, len(fields))
 	for i, f := range fields {
-		at := slices.IndexFunc(schema, func(c *bigquery.FieldSchema) bool { return strings.EqualFold(c.Name, f.Name) })
-		if at < 0 {
-			return nil, arrowbatch.NoSuchColumn(schema, f.Name)
+		c, err := arrowbatch.Find(schema, f.Name)
+		if err != nil {
+			return nil, err
 		}
 		column, err := arrowbatch.Field(record, f.Name)
 		if err == nil {
-			setters[i], err = bindColumn(schema[at], column, f)
+			setters[i], err = bindColumn(c, column, f)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("column %q: %w", f.Name, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/bqclient"
 )
 
 // T is the part of testing.TB that is used here.
@@ -21,11 +22,11 @@ type T interface {
 // Schema parses a BigQuery JSON schema.
 func Schema(t T, text string) bigquery.Schema {
 	t.Helper()
-	schema, err := arrowbatch.ParseSchema(text)
+	schema, err := bqclient.ParseSchema(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return schema
+	return schema.Fields
 }
 
 // Batch returns a JSON list of rows as the Storage Read API would send it.
