@@ -1,0 +1,50 @@
+package tfrecord
+
+import (
+	"io"
+
+	"example.com/recbeam.git/internal/frame"
+)
+
+// A Reader reads the records of one TFRecord stream, outside any pipeline.
+type Reader struct {
+	cursor  frame.Cursor
+	started bool
+	offset  int64
+	damage  []Damage
+	err     error
+}
+
+// NewReader reads from r, which needs no buffering. The options that apply are [ReadCompression],
+// [ReadMaxRecordSize] and [ReadSalvage].
+func NewReader(r io.Reader, opts ...ReadOption) *Reader {
+	reader := &Reader{}
+	reader.cursor.OpenStream(r, newReadOptions(opts).Options)
+	return reader
+}
+
+// Next returns the next record's payload, which is valid until the next call. At a clean end it returns io.EOF.
+// Any other error gives the offset and the cause, and every later call returns it again.
+func (r *Reader) Next() ([]byte, error) {
+	if !r.started {
+		r.started = true
+		_, r.err = r.cursor.Detect()
+	}
+	for r.err == nil {
+		var step frame.Step
+		switch step, r.err = r.cursor.Next(); {
+		case step.Frame != nil:
+			r.offset = step.Offset
+			return step.Payload(), nil
+		case step.Damage != "":
+			r.damage = append(r.damage, Damage{Offset: step.Offset, Length: step.End - step.Offset, Reason: step.Damage})
+		}
+	}
+	return nil, r.err
+}
+
+// Offset returns where the frame of the record last returned starts, in the uncompressed stream.
+func (r *Reader) Offset() int64 { return r.offset }
+
+// Damage returns the spans that [ReadSalvage] has passed over so far. They have no Path.
+func (r *Reader) Damage() []Damage { return r.damage }

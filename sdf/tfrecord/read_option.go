@@ -1,0 +1,82 @@
+package tfrecord
+
+import (
+	"fmt"
+
+	"example.com/recbeam.git/internal/frame"
+	"example.com/recbeam.git/internal/ranges"
+)
+
+// Compression is how a whole file is compressed.
+type Compression int
+
+// The compressions. In reading, Auto stands for whichever the file's content shows.
+const (
+	Auto = Compression(frame.Auto)
+	None = Compression(frame.None)
+	Gzip = Compression(frame.Gzip)
+	Zlib = Compression(frame.Zlib)
+)
+
+// String returns "auto", "none", "gzip" or "zlib".
+func (c Compression) String() string { return frame.Compression(c).String() }
+
+const defaultMaxRecordSize = 1 << 30
+
+// A ReadOption changes how files are read. An option panics if its argument is out of range.
+type ReadOption func(*readOptions)
+
+// readOptions is plain data, and travels to workers inside DoFns.
+type readOptions = ranges.Options
+
+func newReadOptions(opts []ReadOption) readOptions {
+	o := readOptions{Options: frame.Options{MaxRecord: defaultMaxRecordSize}}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	return o
+}
+
+// ReadCompression refuses files that are not compressed as c says. The default is [Auto].
+func ReadCompression(c Compression) ReadOption {
+	if c < Auto || c > Zlib {
+		panic(fmt.Sprintf("tfrecord.ReadCompression: unknown %v", c))
+	}
+	return func(o *readOptions) { o.Compression = frame.Compression(c) }
+}
+
+// ReadSplitSize makes ranges of about n stored bytes. By default they have up to 64 MiB, and files of up to
+// 256 MiB stay whole when there are many of them.
+func ReadSplitSize(n int64) ReadOption {
+	mustBePositive("ReadSplitSize", n)
+	return func(o *readOptions) { o.SplitSize = min(n, 1<<60) }
+}
+
+// ReadMaxRecordSize fails the job at a record of more than n bytes, before any memory is spent on it.
+// The default is 1 GiB, and no record of 4 GiB or more is ever read.
+func ReadMaxRecordSize(n int64) ReadOption {
+	mustBePositive("ReadMaxRecordSize", n)
+	return func(o *readOptions) { o.MaxRecord = min(n, frame.MaxLength) }
+}
+
+// ReadSalvage reads on past damaged bytes, and reports each span of them once as a [Damage].
+//
+// A file whose first header is bad may be in another format, and is still refused unless [ReadCompression] names its
+// compression. Once a record's header is lost, TFRecord frames inside its payload come back as records.
+func ReadSalvage() ReadOption {
+	return func(o *readOptions) { o.Salvage = true }
+}
+
+// ReadLanes plans for a runner on one machine that reads in n parallel branches; see [Range.Lane]. Unless a split size
+// is set, ranges are cut so that the lanes get equal shares. With n above 1, planning is a single step that uses n
+// goroutines; by default it is spread over the runner's workers.
+func ReadLanes(n int) ReadOption {
+	mustBePositive("ReadLanes", int64(n))
+	return func(o *readOptions) { o.Lanes = n }
+}
+
+func mustBePositive(option string, n int64) {
+	if n < 1 {
+		panic(fmt.Sprintf("tfrecord.%s: got %d, want at least 1", option, n))
+	}
+}
