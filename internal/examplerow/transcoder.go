@@ -41,6 +41,7 @@ type Transcoder struct {
 	owners    map[int32]examplewire.Key // by column: the first feature to match it
 	contested bool                      // two features have matched one column
 	scratch   []byte
+	sizer     sizer
 }
 
 // New returns a Transcoder for a schema to which the options have been applied.
