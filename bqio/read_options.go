@@ -1,4 +1,22 @@
 package bqio
 
+import "slices"
+
 // readConfig holds the options that only the source reads.
-type readConfig struct{}
+type readConfig struct {
+	Columns []string
+	Lanes   int
+	Project string
+}
+
+// ReadColumns makes [ReadBatches] read only the named top-level columns. They come in the table's order.
+func ReadColumns(names ...string) Option {
+	return func(c *config) { c.Read.Columns = slices.Clone(names) }
+}
+
+// ReadLanes makes [ReadBatches] return n PCollections, which share the table between them. Prism runs each branch of
+// a graph on one core, so give it a lane for each. The default is 1, which a distributed runner spreads over its workers.
+func ReadLanes(n int) Option { return func(c *config) { c.Read.Lanes = n } }
+
+// ReadProject names the project that pays for a read. The default is the table's own.
+func ReadProject(project string) Option { return func(c *config) { c.Read.Project = project } }

@@ -176,9 +176,10 @@ func (c *Client) readFrom(ctx context.Context, stream string, offset int64, pati
 			break
 		}
 		silence.Stop()
-		// A response may carry only the schema, or statistics.
-		data := reply.GetArrowRecordBatch().GetSerializedRecordBatch()
-		if (len(data) > 0 || reply.GetRowCount() != 0) && !yield(data, reply.GetRowCount()) {
+		batch := reply.GetArrowRecordBatch()
+		// Older servers fill only the batch's own count. A response with no rows carries the schema, or statistics.
+		rows := cmp.Or(reply.GetRowCount(), batch.GetRowCount()) //nolint:staticcheck // See above.
+		if rows != 0 && !yield(batch.GetSerializedRecordBatch(), rows) {
 			return nil
 		}
 		silence.Reset(patience)
