@@ -1,0 +1,62 @@
+package failures
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+)
+
+// judge returns how a form's result differs from what the catalogue says of it.
+func (s Scenario) judge(t *trial, jobErr error, ids []int64) error {
+	pattern := s.brokenError
+	if t.fixed {
+		pattern = s.fixedError
+	}
+	mismatch := judgeError(jobErr, pattern)
+	if mismatch == nil {
+		mismatch = judgeRows(t.fixed, jobErr != nil, ids, t.want)
+	}
+	for _, r := range t.requirements {
+		if !r.met() {
+			mismatch = errors.Join(mismatch, fmt.Errorf("this did not happen: %s", r.what))
+		}
+	}
+	return mismatch
+}
+
+func judgeError(err error, pattern string) error {
+	switch {
+	case err == nil && pattern == "":
+		return nil
+	case err == nil:
+		return fmt.Errorf("the job succeeded, but should fail with `%s`", pattern)
+	case pattern == "":
+		return fmt.Errorf("the job should succeed, but failed: %w", err)
+	case !regexp.MustCompile("(?is)" + pattern).MatchString(err.Error()):
+		return fmt.Errorf("the job should fail with `%s`, but failed with: %w", pattern, err)
+	}
+	return nil
+}
+
+func judgeRows(fixed, failed bool, got, want []int64) error {
+	owed := make(map[int64]bool, len(want))
+	for _, id := range want {
+		owed[id] = true
+	}
+	surplus := 0
+	for _, id := range got {
+		if !owed[id] {
+			surplus++
+		}
+		delete(owed, id)
+	}
+	switch {
+	case fixed && surplus > 0:
+		return fmt.Errorf("%d rows are doubled or do not belong", surplus)
+	case fixed && !failed && len(owed) > 0:
+		return fmt.Errorf("%d of %d rows are missing", len(owed), len(want))
+	case !fixed && !failed && len(owed) == 0:
+		return errors.New("the job should lose rows, but lost none")
+	}
+	return nil
+}
