@@ -8,6 +8,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/publish"
 )
 
 // Option configures a transform or a call of this package. Each ignores the options that do not concern it, so one list
@@ -27,6 +28,7 @@ type config struct {
 	AddColumns    bool
 	MaxFailedRows int64
 	WaitScale     float64
+	Sizes         sizes
 
 	Stream streamConfig
 	Read   readConfig
@@ -35,8 +37,18 @@ type config struct {
 	beforeCommit []func(beam.Scope, beam.PCollection) beam.PCollection
 }
 
+// sizes has no option. Tests make these small, to reach with a few rows what otherwise takes gigabytes.
+type sizes struct {
+	RequestBytes, WindowBytes int // of an appender; zero for its defaults
+	// StreamBytes is how much a bundle must have for a table to open a stream of its own.
+	StreamBytes int
+	// CommitStreams and CommitBytes are the service's limits on one commit.
+	CommitStreams int
+	CommitBytes   int64
+}
+
 func newConfig(opts []Option) config {
-	cfg := config{WaitScale: 1}
+	cfg := config{WaitScale: 1, Sizes: sizes{StreamBytes: 512 << 10, CommitStreams: 10_000, CommitBytes: 1e12}}
 	for _, opt := range opts {
 		opt(&cfg)
 	}
@@ -59,6 +71,14 @@ func (c *config) validate() error {
 // tableSpec says how a destination is made and changed.
 func (c *config) tableSpec() bqclient.TableSpec {
 	return bqclient.TableSpec{CreateDataset: c.CreateDataset, PartitionBy: c.PartitionBy, ClusterBy: c.ClusterBy, AddColumns: c.AddColumns}
+}
+
+// plan says how the run with the given id makes its rows visible.
+func (c *config) plan(runID string) publish.Plan {
+	return publish.Plan{
+		Append: c.Append, Truncate: c.Truncate, LoadID: c.LoadID, ForceStaging: c.Staged, Spec: c.tableSpec(), RunID: runID,
+		CommitStreams: c.Sizes.CommitStreams, CommitBytes: c.Sizes.CommitBytes,
+	}
 }
 
 // Endpoint sends requests to another server, such as package bqlocal's. It takes the URLs of the REST API and of the

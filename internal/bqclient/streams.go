@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"runtime"
 	"strings"
 	"time"
 
@@ -132,7 +133,8 @@ func (c *Client) Commit(ctx context.Context, t Table, streams []string) error {
 // Connection is one AppendRows call, with managedwriter's retries off. After any error but a response's own, close it.
 type Connection struct {
 	*managedwriter.ManagedStream
-	cancel context.CancelFunc
+	end     func()
+	cleanup runtime.Cleanup
 }
 
 // Connect makes one attempt, of at most patience, to open a connection to a stream. ctx governs only the attempt.
@@ -164,11 +166,17 @@ func (c *Client) Connect(ctx context.Context, stream string, descriptor *descrip
 		cancel()
 		return nil, err
 	}
-	return &Connection{ManagedStream: managed, cancel: cancel}, nil
+	conn := &Connection{ManagedStream: managed, end: func() {
+		cancel()
+		_ = managed.Close() // it returns io.EOF on success
+	}}
+	// When a bundle fails in another DoFn, Beam drops ours without a word.
+	conn.cleanup = runtime.AddCleanup(conn, func(end func()) { end() }, conn.end)
+	return conn, nil
 }
 
 // Close ends the call at once. The fate of unanswered requests is unknown.
 func (c *Connection) Close() {
-	c.cancel()
-	_ = c.ManagedStream.Close() // it returns io.EOF on success
+	c.cleanup.Stop()
+	c.end()
 }

@@ -1,0 +1,70 @@
+package bqio
+
+import (
+	"context"
+	"math/rand/v2"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+)
+
+func init() {
+	register.DoFn5x1[context.Context, Batch, func(int, receipt), func(FailedRow), func(int, Batch), error](&appendFn{})
+	register.DoFn5x1[context.Context, int, func(*Batch) bool, func(int, receipt), func(FailedRow), error](&appendSmallFn{})
+	register.Emitter1[FailedRow]()
+	register.Emitter2[int, Batch]()
+	register.Iter1[Batch]()
+}
+
+// smallShards is how many workers can share the rows of small bundles.
+const smallShards = 16
+
+// appendFn writes each bundle to PENDING streams of its own, and emits a receipt for each. A bundle with few rows for a
+// table passes them on instead: streams are rationed, and their number should follow the data's size, not the runner's
+// choice of bundles.
+type appendFn struct {
+	Job    writeJob
+	writer bundleWriter
+}
+
+func (fn *appendFn) StartBundle(_ context.Context, _ func(int, receipt), _ func(FailedRow), _ func(int, Batch)) {
+	fn.writer.start(&fn.Job, fn.Job.Config.Sizes.StreamBytes)
+}
+
+func (fn *appendFn) ProcessElement(ctx context.Context, batch Batch, _ func(int, receipt), failed func(FailedRow), _ func(int, Batch)) error {
+	return fn.writer.write(ctx, &batch, failed)
+}
+
+func (fn *appendFn) FinishBundle(ctx context.Context, receipts func(int, receipt), failed func(FailedRow), small func(int, Batch)) error {
+	shard := rand.N(smallShards)
+	return fn.writer.finish(ctx, receipts, failed, func(b Batch) { small(shard, b) })
+}
+
+func (fn *appendFn) Teardown() { fn.writer.close() }
+
+// appendSmallFn writes what small bundles passed on.
+type appendSmallFn struct {
+	Job    writeJob
+	writer bundleWriter
+}
+
+func (fn *appendSmallFn) StartBundle(_ context.Context, _ func(int, receipt), _ func(FailedRow)) {
+	fn.writer.start(&fn.Job, 0)
+}
+
+func (fn *appendSmallFn) ProcessElement(ctx context.Context, _ int, next func(*Batch) bool, _ func(int, receipt), failed func(FailedRow)) error {
+	for {
+		batch := new(Batch) // the writer keeps it
+		if !next(batch) {
+			return nil
+		}
+		if err := fn.writer.write(ctx, batch, failed); err != nil {
+			return err
+		}
+	}
+}
+
+func (fn *appendSmallFn) FinishBundle(ctx context.Context, receipts func(int, receipt), failed func(FailedRow)) error {
+	return fn.writer.finish(ctx, receipts, failed, nil)
+}
+
+func (fn *appendSmallFn) Teardown() { fn.writer.close() }

@@ -1,0 +1,128 @@
+package bqio
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/internal/bqclient"
+)
+
+func init() {
+	beam.RegisterCoder(reflect.TypeFor[receipt](), marshalReceipt, unmarshalReceipt)
+	register.DoFn2x0[[]byte, func(int, receipt)](&seedFn{})
+	register.Function2x0(awaitAll)
+	register.Emitter2[int, receipt]()
+}
+
+// WriteBatches writes bounded PCollection<Batch> inputs, exactly once: each table gets all of its rows in one step, or
+// none. table is the destination of batches that name none, and may be empty if all do. A missing table is created.
+//
+// All lanes feed one commit. Pass several collections as lanes, not flattened: each then stays fused with the step
+// that produces it, and a local runner runs them side by side without holding their rows in memory.
+//
+// Build the pipeline anew for each run: the name of a staging table is chosen here.
+// WriteBatches panics if the table's name or the options are malformed. [Check] returns those errors.
+func WriteBatches(s beam.Scope, table string, lanes []beam.PCollection, opts ...Option) WriteResult {
+	return writeBatches(s.Scope("bqio.WriteBatches"), table, lanes, newConfig(opts))
+}
+
+// writeBatches builds this graph. Only small bundles and receipts are shuffled.
+//
+//	lane ─ append ─┬─ small bundles ─ group ─ append ─┐
+//	lane ─ append ─┴─ receipts ───────────────────────┴─ group ─ commit
+func writeBatches(s beam.Scope, table string, lanes []beam.PCollection, cfg config) WriteResult {
+	job, err := newWriteJob(table, cfg)
+	if err != nil {
+		panic(fmt.Sprintf("bqio: %v", err))
+	}
+	if len(lanes) == 0 {
+		lanes = []beam.PCollection{beam.CreateList(s, []Batch{})}
+	}
+	receipts := []beam.PCollection{beam.ParDo(s, &seedFn{Table: job.Table}, beam.Impulse(s))}
+	var failed, small []beam.PCollection
+	for _, lane := range lanes {
+		s := s.Scope("Append")
+		// FinishBundle can only emit into the global window.
+		r, f, rest := beam.ParDo3(s, &appendFn{Job: job}, beam.WindowInto(s, window.NewGlobalWindows(), lane))
+		receipts, failed, small = append(receipts, r), append(failed, f), append(small, rest)
+	}
+	merge := s.Scope("AppendSmall")
+	r, f := beam.ParDo2(merge, &appendSmallFn{Job: job}, beam.GroupByKey(merge, beam.Flatten(merge, small...)))
+	receipts = append(receipts, r)
+	result := WriteResult{Failed: beam.Flatten(s, append(failed, f)...)}
+
+	for _, build := range cfg.beforeCommit {
+		s := s.Scope("BeforeCommit")
+		work := build(s, result.Failed)
+		if typex.IsKV(work.Type()) {
+			work = beam.DropValue(s, work)
+		}
+		receipts = append(receipts, beam.ParDo(s, awaitAll, beam.WindowInto(s, window.NewGlobalWindows(), work)))
+	}
+	// GroupByKey is the barrier: it waits for every bundle, and keeps the receipts of one attempt at each.
+	s = s.Scope("Commit")
+	result.Committed = beam.ParDo(s, &commitFn{Job: job}, beam.GroupByKey(s, beam.Flatten(s, receipts...)))
+	return result
+}
+
+// writeJob is what every DoFn of one bounded write knows.
+type writeJob struct {
+	Config config
+	Table  string // the default destination, in full; may be empty
+	RunID  string
+}
+
+func newWriteJob(table string, cfg config) (writeJob, error) {
+	cfg.beforeCommit = nil
+	job := writeJob{Config: cfg, RunID: rand.Text()}
+	if err := cfg.validate(); err != nil || table == "" {
+		return job, err
+	}
+	t, err := bqclient.ParseTable(table, cfg.Endpoints)
+	job.Table = t.String()
+	return job, err
+}
+
+func (j *writeJob) open(ctx context.Context) (*bqclient.Client, error) {
+	return bqclient.Open(j.Config.Endpoints, j.Config.policy(ctx))
+}
+
+// receipt is what a finished bundle tells the commit about one table. All receipts have the key 0.
+type receipt struct {
+	Table string
+	// Stream, if set, is a PENDING stream, with the Rows and Bytes that were acknowledged on it.
+	Stream      string
+	Rows, Bytes int64
+	// Failed counts failed rows, and Failure describes one of them.
+	Failed  int64
+	Failure string
+	// Skipped says that rows were dropped because the load id is done.
+	Skipped bool
+	// Nonce is set in the seed only.
+	Nonce string
+}
+
+func marshalReceipt(r receipt) ([]byte, error) { return json.Marshal(r) }
+
+func unmarshalReceipt(data []byte) (r receipt, err error) {
+	err = json.Unmarshal(data, &r)
+	return r, err
+}
+
+// seedFn makes sure that the commit runs when there are no rows, since a truncate must still happen.
+type seedFn struct{ Table string }
+
+func (fn *seedFn) ProcessElement(_ []byte, emit func(int, receipt)) {
+	emit(0, receipt{Table: fn.Table, Nonce: rand.Text()})
+}
+
+// awaitAll emits nothing. Its output is an input of the barrier, which therefore waits for it.
+func awaitAll(beam.T, func(int, receipt)) {}

@@ -1,0 +1,60 @@
+package bqio
+
+import (
+	"context"
+	"time"
+
+	"cloud.google.com/go/bigquery"
+
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/publish"
+)
+
+// Errors of [Check], for errors.Is. Only an error's text crosses a runner, so a job's error never matches them.
+var (
+	// ErrNotEmpty means that the table has rows, and neither [WriteAppend] nor [WriteTruncate] was given.
+	ErrNotEmpty = publish.ErrNotEmpty
+	// ErrAlreadyLoaded means that a run with the same [WriteLoadID] has succeeded, so there is nothing to do.
+	ErrAlreadyLoaded = publish.ErrAlreadyLoaded
+)
+
+// Check finds, before a job starts, what would stop a bounded write with the same options: a malformed name, missing
+// credentials, a missing dataset or permission, a table that has rows, a load id that is done. It changes nothing.
+// If another run is publishing under the same load id, Check waits to see how that ends.
+func Check(ctx context.Context, table string, opts ...Option) error {
+	cfg := newConfig(opts)
+	client, t, err := cfg.openTable(table)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return cfg.plan("").Check(ctx, client, t)
+}
+
+// TableSchema returns a table's columns, or nil, nil if there is no such table.
+func TableSchema(ctx context.Context, table string, opts ...Option) (bigquery.Schema, error) {
+	cfg := newConfig(opts)
+	client, t, err := cfg.openTable(table)
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	meta, err := client.Metadata(ctx, t)
+	if err != nil || meta == nil {
+		return nil, err
+	}
+	return meta.Schema, nil
+}
+
+// openTable prepares for calls outside a job. Someone is waiting for these, so they do not sit out an outage.
+func (c *config) openTable(table string) (*bqclient.Client, bqclient.Table, error) {
+	if err := c.validate(); err != nil {
+		return nil, bqclient.Table{}, err
+	}
+	t, err := bqclient.ParseTable(table, c.Endpoints)
+	if err != nil {
+		return nil, t, err
+	}
+	client, err := bqclient.Open(c.Endpoints, bqclient.Policy{Scale: c.WaitScale, Transient: 20 * time.Second})
+	return client, t, err
+}

@@ -1,0 +1,106 @@
+package bqio
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/internal/publish"
+)
+
+func init() {
+	register.DoFn4x1[context.Context, int, func(*receipt) bool, func(Commit), error](&commitFn{})
+	register.Emitter1[Commit]()
+	register.Iter1[receipt]()
+}
+
+// commitFn gets all of a job's receipts at once, and publishes the streams that they name. It may run any number of times.
+type commitFn struct{ Job writeJob }
+
+func (fn *commitFn) ProcessElement(ctx context.Context, _ int, next func(*receipt) bool, emit func(Commit)) error {
+	client, err := fn.Job.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	loads, failures, err := fn.gather(client, next)
+	if err != nil {
+		return err
+	}
+	// No table changes until all are ready.
+	if err = fn.Job.Config.checkFailures(failures); err == nil {
+		err = eachLoad(ctx, loads, (*publish.Load).Ready)
+		if err != nil && !errors.Is(err, ErrNotEmpty) {
+			return err // a retry may need the staging tables
+		}
+	}
+	if err != nil {
+		for _, load := range loads {
+			load.Plan.Abandon(ctx, client, load.Table)
+		}
+		return err
+	}
+	if err := eachLoad(ctx, loads, (*publish.Load).Publish); err != nil {
+		return err
+	}
+	for _, load := range loads {
+		if load.Warning != "" && !progress.Notice(load.Warning) {
+			log.Warn(ctx, load.Warning)
+		}
+		commit := Commit{Table: load.Table.String(), AlreadyLoaded: load.AlreadyLoaded}
+		if !load.AlreadyLoaded {
+			commit.Rows, commit.Streams = load.Rows(), int64(len(load.Streams))
+		}
+		rowsCommitted.Inc(ctx, commit.Rows)
+		emit(commit)
+	}
+	return nil
+}
+
+// gather sorts receipts into a load for each table, and adds up the failed rows.
+func (fn *commitFn) gather(client *bqclient.Client, next func(*receipt) bool) (loads []*publish.Load, failures receipt, err error) {
+	byTable, nonce := map[string]*publish.Load{}, ""
+	for r := (receipt{}); next(&r); r = (receipt{}) {
+		nonce = max(nonce, r.Nonce)
+		failures.Failed += r.Failed
+		failures.Failure = cmp.Or(failures.Failure, r.Failure)
+		if r.Table == "" {
+			continue
+		}
+		load := byTable[r.Table]
+		if load == nil {
+			load = &publish.Load{Plan: fn.Job.Config.plan(fn.Job.RunID), Client: client}
+			if load.Table, err = bqclient.ParseTable(r.Table, fn.Job.Config.Endpoints); err != nil {
+				return nil, failures, err
+			}
+			byTable[r.Table] = load
+		}
+		load.Skipped = load.Skipped || r.Skipped
+		if r.Stream != "" {
+			load.Streams = append(load.Streams, publish.Stream{Name: r.Stream, Rows: r.Rows, Bytes: r.Bytes})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(byTable)) {
+		byTable[name].Nonce = nonce
+		loads = append(loads, byTable[name])
+	}
+	return loads, failures, nil
+}
+
+// eachLoad takes every load through a step. One's failure does not interrupt the others, which would leave their fate unknown.
+func eachLoad(ctx context.Context, loads []*publish.Load, step func(*publish.Load, context.Context) error) error {
+	var group errgroup.Group
+	group.SetLimit(8)
+	for _, load := range loads {
+		group.Go(func() error { return step(load, ctx) })
+	}
+	return group.Wait()
+}

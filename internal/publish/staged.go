@@ -1,0 +1,166 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cloud.google.com/go/bigquery"
+
+	"example.com/recbeam.git/internal/bqclient"
+)
+
+func (l *Load) readyStaged(ctx context.Context) error {
+	dest, err := l.Client.Metadata(ctx, l.Table)
+	if err != nil {
+		return err
+	}
+	if dest == nil {
+		if len(l.Streams) > 0 || l.Skipped {
+			return fmt.Errorf("table %s was deleted while the job ran", l.Table)
+		}
+		l.settled = true // no rows, and no schema to make a table from
+		return nil
+	}
+	l.jobs = l.Plan.loadJobs(l.Table, dest.Location)
+	if l.Plan.LoadID == "" {
+		l.jobs.prefix = "recbeam_run_" + digest(l.Plan.RunID, l.Nonce, l.Table.String())
+	}
+	done, err := l.jobs.walk(ctx, l.Client)
+	if err != nil {
+		return err
+	}
+	if done == nil {
+		stageErr := l.stage(ctx, dest)
+		if stageErr == nil {
+			return nil
+		}
+		// Another attempt may have published meanwhile, which fills the destination and drops the staging table.
+		if done, err = l.jobs.walk(ctx, l.Client); err != nil || done == nil {
+			return stageErr
+		}
+	}
+	l.finish(ctx, done)
+	return nil
+}
+
+// stage commits the streams to the staging table, checks the result, and chooses the job that will publish it.
+func (l *Load) stage(ctx context.Context, dest *bigquery.TableMetadata) error {
+	if l.Skipped {
+		return fmt.Errorf("table %s: rows were skipped because load id %q was done, but its job cannot be found now", l.Table, l.Plan.LoadID)
+	}
+	staging := l.Plan.staging(l.Table)
+	meta, err := l.Client.Metadata(ctx, staging)
+	if err == nil && meta == nil && len(l.Streams) == 0 {
+		meta, err = l.Client.EnsureTable(ctx, staging, dest.Schema, bqclient.TableSpec{Lifetime: stagingLifetime})
+	}
+	if err != nil {
+		return err
+	} else if meta == nil {
+		return fmt.Errorf("table %s is unchanged: its staging table %s is gone; run the job again", l.Table, staging.Name)
+	}
+	for _, chunk := range l.chunks() {
+		if err = l.finalize(ctx, chunk); err == nil {
+			err = l.Client.Commit(ctx, staging, names(chunk))
+		}
+		if err != nil && !l.committed(ctx, chunk) {
+			return err
+		}
+	}
+	if rows, err := l.Client.CountRows(ctx, staging, dest.Location); err != nil {
+		return err
+	} else if rows != l.Rows() {
+		return fmt.Errorf("table %s is unchanged: its staging table %s has %d rows, not the %d written; build the pipeline anew and run it again",
+			l.Table, staging.Name, rows, l.Rows())
+	}
+
+	columns := selection(meta.Schema, dest.Schema)
+	switch _, mismatch := bqclient.Fit(meta.Schema, dest.Schema); {
+	case l.Plan.Truncate && mismatch != nil:
+		columns, l.disposition = "*", bigquery.WriteTruncate
+	case mismatch != nil:
+		return fmt.Errorf("the rows no longer fit table %s: %w", l.Table, mismatch)
+	case l.Plan.Truncate:
+		l.disposition = bigquery.WriteTruncateData
+	case l.Plan.Append:
+		l.disposition = bigquery.WriteAppend
+	default:
+		l.disposition = bigquery.WriteEmpty
+	}
+	l.sql = "SELECT " + columns + " FROM " + staging.SQL()
+	if l.Plan.mustBeEmpty() {
+		return l.checkEmpty(ctx) // the job looks too, but perhaps not at rows written recently
+	}
+	return nil
+}
+
+// selection lists the staged columns in the destination's order.
+func selection(staged, dest bigquery.Schema) string {
+	if bqclient.SameColumns(staged, dest) {
+		return "*"
+	}
+	quote := strings.NewReplacer(`\`, `\\`, "`", "\\`", "\n", `\n`, "\r", `\r`)
+	var list []string
+	for _, column := range dest {
+		if find(staged, column.Name) != nil {
+			list = append(list, "`"+quote.Replace(column.Name)+"`")
+		}
+	}
+	return strings.Join(list, ", ")
+}
+
+func find(fields bigquery.Schema, name string) *bigquery.FieldSchema {
+	if i := slices.IndexFunc(fields, func(f *bigquery.FieldSchema) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
+		return fields[i]
+	}
+	return nil
+}
+
+func (l *Load) publishStaged(ctx context.Context) error {
+	done, err := l.jobs.run(ctx, l.Client, l.sql, l.disposition)
+	if err != nil {
+		return err
+	}
+	l.finish(ctx, done)
+	return nil
+}
+
+// finish tidies up after the job that succeeded. The rows are visible, so nothing here fails the write.
+func (l *Load) finish(ctx context.Context, done *bqclient.JobResult) {
+	l.settled = true
+	l.AlreadyLoaded = l.Plan.LoadID != "" && !strings.Contains(done.SQL, l.Plan.staging(l.Table).Name)
+	if l.Plan.Truncate && !l.AlreadyLoaded {
+		if err := l.restoreDescriptions(ctx); err != nil {
+			l.Warning = fmt.Sprintf("the rows were written, but the columns' descriptions were not: %v", err)
+		}
+	}
+	l.Plan.Abandon(ctx, l.Client, l.Table)
+}
+
+// restoreDescriptions gives back to a replaced schema the descriptions that a query's result does not carry.
+func (l *Load) restoreDescriptions(ctx context.Context) error {
+	staged, err := l.Client.Metadata(ctx, l.Plan.staging(l.Table))
+	if err != nil || staged == nil {
+		return err
+	}
+	dest, err := l.Client.Metadata(ctx, l.Table)
+	if err != nil || dest == nil || !copyDescriptions(staged.Schema, dest.Schema) {
+		return err
+	}
+	return l.Client.SetSchema(ctx, l.Table, dest.Schema, dest.ETag)
+}
+
+func copyDescriptions(from, to bigquery.Schema) (changed bool) {
+	for _, column := range to {
+		source := find(from, column.Name)
+		if source == nil {
+			continue
+		}
+		if column.Description == "" && source.Description != "" {
+			column.Description, changed = source.Description, true
+		}
+		changed = copyDescriptions(source.Schema, column.Schema) || changed
+	}
+	return changed
+}
