@@ -55,6 +55,8 @@ type query struct {
 	folder string // empty, or ends in a slash
 	prefix string // what paths start with, after folder
 	deep   bool   // look into subfolders
+	// lenient leaves out a file that vanishes during the listing.
+	lenient bool
 	// want is asked once about each subfolder and file, by its path after folder. A refused subfolder is not entered.
 	want func(rel string, isFolder bool) bool
 }
@@ -81,6 +83,10 @@ func storeFor(path string) store {
 	switch scheme(path) {
 	case "":
 		return localStore{}
+	case "gs":
+		return bucketStore{gcsService{}}
+	case "s3":
+		return bucketStore{s3Service{}}
 	}
 	return pluginStore{}
 }
@@ -118,11 +124,11 @@ func ReadFile(ctx context.Context, path string, maxBytes int64) ([]byte, error) 
 	return data, nil
 }
 
-// ListPrefix returns, in order of path, the files whose path starts with prefix, at any depth.
+// ListPrefix returns, in order of path, the files whose path starts with prefix. It does not enter subfolders.
 func ListPrefix(ctx context.Context, prefix string) ([]Object, error) {
 	folder, name := splitPath(prefix)
 	all := func(string, bool) bool { return true }
-	found, err := storeFor(prefix).list(ctx, query{folder: folder, prefix: name, deep: true, want: all})
+	found, err := storeFor(prefix).list(ctx, query{folder: folder, prefix: name, lenient: true, want: all})
 	sortByPath(found)
 	return found, err
 }

@@ -79,11 +79,11 @@ func (s localStore) walk(ctx context.Context, q query, below string, above []fs.
 		switch {
 		case !q.want(rel, isFolder):
 		case !isFolder:
-			o, err := s.stat(ctx, path)
-			if err != nil {
+			if o, err := s.stat(ctx, path); err == nil {
+				found = append(found, o)
+			} else if !q.lenient || !errors.Is(err, fs.ErrNotExist) {
 				return nil, named(path, err)
 			}
-			found = append(found, o)
 		case q.deep:
 			if found, err = s.walk(ctx, q, rel+"/", append(above, info), found); err != nil {
 				return nil, err
@@ -150,7 +150,9 @@ func (localStore) create(_ context.Context, path string) (Writer, error) {
 		return nil, err
 	}
 	// The leading dot keeps what a crash leaves behind out of folder and wildcard inputs.
-	file, err := os.OpenFile(filepath.Join(folder, ".partial-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	name := strings.TrimPrefix(filepath.Base(path), ".")
+	name = "." + strings.ToValidUTF8(name[:min(len(name), 200)], "") + ".partial-" + rand.Text()
+	file, err := os.OpenFile(filepath.Join(folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return nil, bare(err)
 	}

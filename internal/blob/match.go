@@ -146,6 +146,11 @@ func (m *matcher) find(ctx context.Context, pattern string) ([]Object, error) {
 	}
 	file, statErr := s.stat(ctx, pattern)
 	if statErr == nil {
+		if !IsLocal(pattern) && file.Size <= maxMarkerSize {
+			if below, err := m.glob(ctx, s, pattern+"/", "**"); err == nil && len(below) > 0 {
+				return below, nil
+			}
+		}
 		return []Object{file}, nil
 	}
 	// A store may refuse to say whether a name exists, and still allow a listing.

@@ -1,0 +1,176 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strconv"
+
+	"cloud.google.com/go/storage"
+	"github.com/googleapis/gax-go/v2"
+	"google.golang.org/api/googleapi"
+	"google.golang.org/api/iterator"
+	"google.golang.org/api/option"
+)
+
+// maxAttempts bounds each client's own retries of a request.
+const maxAttempts = 6
+
+type gcsService struct{}
+
+type gcsClient struct {
+	*storage.Client
+	anonymous bool
+}
+
+var gcsClients clientCache[gcsClient]
+
+// connectGCS falls back to no credentials, which is enough for public data sets.
+func connectGCS() (gcsClient, error) {
+	return gcsClients.get(os.Getenv("STORAGE_EMULATOR_HOST"), func() (gcsClient, error) {
+		ctx := context.Background() // the client outlives the call that first needs it
+		client, err := storage.NewClient(ctx)
+		anonymous := err != nil && os.Getenv("GOOGLE_APPLICATION_CREDENTIALS") == ""
+		if anonymous {
+			client, err = storage.NewClient(ctx, option.WithoutAuthentication())
+		}
+		if err != nil {
+			return gcsClient{}, fmt.Errorf("connecting to Cloud Storage: %w", err)
+		}
+		// Every write here sends a whole object and may replace another, so repeating one is harmless.
+		client.SetRetry(storage.WithMaxAttempts(maxAttempts), storage.WithPolicy(storage.RetryAlways), storage.WithBackoff(gax.Backoff{Initial: 2 * firstPause}))
+		return gcsClient{client, anonymous}, nil
+	})
+}
+
+func (c gcsClient) object(at location) *storage.ObjectHandle {
+	return c.Bucket(at.bucket).Object(at.key)
+}
+
+func (c gcsClient) explain(err error) error {
+	api, isAPI := errors.AsType[*googleapi.Error](err)
+	switch {
+	case errors.Is(err, storage.ErrBucketNotExist):
+		return &statusError{http.StatusNotFound, "no such bucket"}
+	case errors.Is(err, storage.ErrObjectNotExist):
+		return &statusError{http.StatusNotFound, "no such object"}
+	case !isAPI:
+		return err
+	case c.anonymous && (api.Code == http.StatusUnauthorized || api.Code == http.StatusForbidden):
+		return &statusError{api.Code, "no Google credentials were found; run gcloud auth application-default login"}
+	}
+	return &statusError{api.Code, cmp.Or(api.Message, api.Body)}
+}
+
+func gcsObject(at location, attrs *storage.ObjectAttrs) Object {
+	return Object{Path: at.with(attrs.Name + attrs.Prefix), Size: attrs.Size, Version: strconv.FormatInt(attrs.Generation, 10)}
+}
+
+func (gcsService) head(ctx context.Context, at location) (Object, error) {
+	c, err := connectGCS()
+	if err != nil {
+		return Object{}, err
+	}
+	attrs, err := c.object(at).Attrs(ctx)
+	if err != nil {
+		return Object{}, c.explain(err)
+	}
+	return gcsObject(at, attrs), nil
+}
+
+func (gcsService) each(ctx context.Context, prefix location, deep bool, visit func(Object)) error {
+	c, err := connectGCS()
+	if err != nil {
+		return err
+	}
+	q := &storage.Query{Prefix: prefix.key, Projection: storage.ProjectionNoACL}
+	if !deep {
+		q.Delimiter = "/"
+	}
+	if err := q.SetAttrSelection([]string{"Name", "Size", "Generation"}); err != nil {
+		return err
+	}
+	for objects := c.Bucket(prefix.bucket).Objects(ctx, q); ; {
+		attrs, err := objects.Next()
+		if errors.Is(err, iterator.Done) {
+			return nil
+		}
+		if err != nil {
+			return c.explain(err)
+		}
+		visit(gcsObject(prefix, attrs))
+	}
+}
+
+func (gcsService) get(ctx context.Context, o Object, off, n int64) (io.ReadCloser, error) {
+	c, err := connectGCS()
+	if err != nil {
+		return nil, err
+	}
+	generation, err := strconv.ParseInt(o.Version, 10, 64)
+	if err != nil {
+		return nil, err
+	}
+	// Without ReadCompressed, the service inflates an object stored with Content-Encoding: gzip, and ignores the range.
+	pinned := c.object(locate(o.Path)).If(storage.Conditions{GenerationMatch: generation}).ReadCompressed(true)
+	r, err := pinned.NewRangeReader(ctx, off, n)
+	if err != nil {
+		return nil, c.explain(err)
+	}
+	if r.Attrs.Generation != 0 && r.Attrs.Generation != generation {
+		_ = r.Close()
+		return nil, ErrChanged
+	}
+	return r, nil
+}
+
+func (gcsService) put(ctx context.Context, at location) (Writer, error) {
+	c, err := connectGCS()
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	w := c.object(at).NewWriter(ctx)
+	w.ContentType = "application/octet-stream"
+	return &gcsWriter{c, w, cancel, at.with(at.key)}, nil
+}
+
+type gcsWriter struct {
+	client gcsClient
+	upload *storage.Writer
+	cancel context.CancelFunc
+	path   string
+}
+
+func (w *gcsWriter) Write(p []byte) (int, error) {
+	n, err := w.upload.Write(p)
+	return n, named(w.path, w.client.explain(err))
+}
+
+func (w *gcsWriter) Close() error {
+	defer w.cancel()
+	return named(w.path, w.client.explain(w.upload.Close()))
+}
+
+func (w *gcsWriter) Abort() { w.cancel() }
+
+func (gcsService) copy(ctx context.Context, from Object, to location) error {
+	c, err := connectGCS()
+	if err != nil {
+		return err
+	}
+	_, err = c.object(to).CopierFrom(c.object(locate(from.Path))).Run(ctx)
+	return c.explain(err)
+}
+
+func (gcsService) delete(ctx context.Context, at location) error {
+	c, err := connectGCS()
+	if err != nil {
+		return err
+	}
+	return c.explain(c.object(at).Delete(ctx))
+}

@@ -1,0 +1,188 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go"
+)
+
+// maxCopySize is the largest object that S3 copies in one request.
+const maxCopySize = 5 << 30
+
+type s3Service struct{}
+
+type s3Client struct {
+	*s3.Client
+	anonymous bool
+	regions   sync.Map // by bucket, where a redirect has named one
+}
+
+var s3Clients clientCache[*s3Client]
+
+// connectS3 falls back to no credentials, which is enough for public data sets.
+func connectS3() (*s3Client, error) {
+	return s3Clients.get(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL")), func() (*s3Client, error) {
+		ctx := context.Background() // the client outlives the call that first needs it
+		cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion("us-east-1"))
+		if err != nil {
+			return nil, fmt.Errorf("connecting to S3: %w", err)
+		}
+		c := &s3Client{}
+		if _, err := cfg.Credentials.Retrieve(ctx); err != nil {
+			if os.Getenv("AWS_PROFILE") != "" {
+				return nil, fmt.Errorf("connecting to S3: %w", err)
+			}
+			c.anonymous, cfg.Credentials = true, aws.AnonymousCredentials{}
+		}
+		c.Client = s3.NewFromConfig(cfg, func(o *s3.Options) {
+			o.UsePathStyle = o.BaseEndpoint != nil
+			// Servers other than Amazon's often lack the optional checksums, and records carry their own.
+			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+			o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+		})
+		return c, nil
+	})
+}
+
+// callS3 makes a request in the bucket's own region, which it learns from the first refusal.
+func callS3[In, Out any](ctx context.Context, bucket string, method func(*s3.Client, context.Context, *In, ...func(*s3.Options)) (*Out, error), in *In) (*Out, error) {
+	c, err := connectS3()
+	if err != nil {
+		return nil, err
+	}
+	region := c.Options().Region
+	if known, ok := c.regions.Load(bucket); ok {
+		region = known.(string)
+	}
+	inRegion := func(o *s3.Options) { o.Region = region }
+	out, err := method(c.Client, ctx, in, inRegion)
+	if refusal, ok := errors.AsType[*awshttp.ResponseError](err); ok && refusal.Response != nil {
+		if actual := refusal.Response.Header.Get("X-Amz-Bucket-Region"); actual != "" && actual != region {
+			region = actual
+			c.regions.Store(bucket, actual)
+			rewind(in)
+			out, err = method(c.Client, ctx, in, inRegion)
+		}
+	}
+	return out, c.explain(err)
+}
+
+// rewind readies the one request with a body that can be a bucket's first.
+func rewind(in any) {
+	if put, ok := in.(*s3.PutObjectInput); ok {
+		_, _ = put.Body.(io.Seeker).Seek(0, io.SeekStart) // a bytes.Reader
+	}
+}
+
+func (c *s3Client) explain(err error) error {
+	refusal, ok := errors.AsType[*awshttp.ResponseError](err)
+	if !ok || refusal.Response == nil || refusal.HTTPStatusCode() < http.StatusMultipleChoices {
+		return err
+	}
+	status := &statusError{code: refusal.HTTPStatusCode()}
+	if api, ok := errors.AsType[smithy.APIError](err); ok {
+		status.message = cmp.Or(api.ErrorMessage(), api.ErrorCode())
+	}
+	if c.anonymous && status.code == http.StatusForbidden {
+		status.message = "no usable AWS credentials were found; set AWS_PROFILE, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+	}
+	return status
+}
+
+// etag drops the quotes, which some servers leave out of listings.
+func etag(quoted *string) string { return strings.Trim(aws.ToString(quoted), `"`) }
+
+func (s3Service) head(ctx context.Context, at location) (Object, error) {
+	out, err := callS3(ctx, at.bucket, (*s3.Client).HeadObject, &s3.HeadObjectInput{Bucket: &at.bucket, Key: &at.key})
+	if err != nil {
+		return Object{}, err
+	}
+	return Object{Path: at.with(at.key), Size: aws.ToInt64(out.ContentLength), Version: etag(out.ETag)}, nil
+}
+
+func (s3Service) each(ctx context.Context, prefix location, deep bool, visit func(Object)) error {
+	in := &s3.ListObjectsV2Input{Bucket: &prefix.bucket, Prefix: &prefix.key}
+	if !deep {
+		in.Delimiter = aws.String("/")
+	}
+	for {
+		page, err := callS3(ctx, prefix.bucket, (*s3.Client).ListObjectsV2, in)
+		if err != nil {
+			return err
+		}
+		for _, o := range page.Contents {
+			visit(Object{Path: prefix.with(aws.ToString(o.Key)), Size: aws.ToInt64(o.Size), Version: etag(o.ETag)})
+		}
+		for _, folder := range page.CommonPrefixes {
+			visit(Object{Path: prefix.with(aws.ToString(folder.Prefix))})
+		}
+		if !aws.ToBool(page.IsTruncated) {
+			return nil
+		}
+		if next := aws.ToString(page.NextContinuationToken); next == "" || next == aws.ToString(in.ContinuationToken) {
+			return errors.New("the server cut the listing short, and gave no way to go on")
+		}
+		in.ContinuationToken = page.NextContinuationToken
+	}
+}
+
+func (s3Service) get(ctx context.Context, o Object, off, n int64) (io.ReadCloser, error) {
+	at := locate(o.Path)
+	in := &s3.GetObjectInput{Bucket: &at.bucket, Key: &at.key, Range: aws.String(fmt.Sprintf("bytes=%d-%d", off, off+n-1))}
+	if o.Version != "" {
+		in.IfMatch = aws.String(`"` + o.Version + `"`)
+	}
+	out, err := callS3(ctx, at.bucket, (*s3.Client).GetObject, in)
+	if err != nil {
+		return nil, err
+	}
+	switch got := etag(out.ETag); {
+	case got != o.Version && got != "" && o.Version != "":
+		err = ErrChanged
+	case off > 0 && !strings.HasPrefix(aws.ToString(out.ContentRange), fmt.Sprintf("bytes %d-", off)):
+		err = errors.New("the server ignores byte ranges")
+	default:
+		return out.Body, nil
+	}
+	_ = out.Body.Close()
+	return nil, err
+}
+
+func (s3Service) put(ctx context.Context, at location) (Writer, error) {
+	return &s3Writer{ctx: ctx, at: at}, nil
+}
+
+func (s s3Service) copy(ctx context.Context, from Object, to location) error {
+	if from.Size > maxCopySize {
+		w := &s3Writer{ctx: ctx, at: to}
+		defer w.Abort()
+		r := newRangeReader(ctx, s, from, from.Size)
+		defer r.Close()
+		if _, err := io.Copy(w, io.NewSectionReader(r, 0, from.Size)); err != nil {
+			return err
+		}
+		return w.Close()
+	}
+	at := locate(from.Path)
+	source := strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(at.bucket + "/" + at.key))
+	_, err := callS3(ctx, to.bucket, (*s3.Client).CopyObject, &s3.CopyObjectInput{Bucket: &to.bucket, Key: &to.key, CopySource: &source})
+	return err
+}
+
+func (s3Service) delete(ctx context.Context, at location) error {
+	_, err := callS3(ctx, at.bucket, (*s3.Client).DeleteObject, &s3.DeleteObjectInput{Bucket: &at.bucket, Key: &at.key})
+	return err
+}
