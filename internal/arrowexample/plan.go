@@ -14,6 +14,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/exampleschema"
 )
 
 // The record types.
@@ -120,30 +121,28 @@ func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
 
 // described returns the feature that a load recorded in a column's description.
 func described(f *bigquery.FieldSchema) (name string, featureList, ok bool) {
-	if name, ok := strings.CutPrefix(f.Description, "feature list: "); ok {
-		return name, true, true
-	}
-	name, ok = strings.CutPrefix(f.Description, "feature: ")
-	return name, false, ok
+	key, ok := (&exampleschema.Column{Description: f.Description}).Key()
+	return key.Name, key.List, ok
+}
+
+// plays reports whether a column has one of a load's special roles, by its description or else by its name.
+func plays(f *bigquery.FieldSchema, mark, name string) bool {
+	_, _, isFeature := described(f)
+	return f.Description == mark || !isFeature && strings.EqualFold(f.Name, name)
 }
 
 // withoutSourceColumns leaves out the columns in which a load says where each record came from.
 func withoutSourceColumns(columns bigquery.Schema) bigquery.Schema {
 	return slices.DeleteFunc(slices.Clone(columns), func(f *bigquery.FieldSchema) bool {
-		_, _, isFeature := described(f)
-		return !isFeature && (f.Name == "source_file" || f.Name == "source_offset")
+		return plays(f, exampleschema.FileMark, "source_file") || plays(f, exampleschema.OffsetMark, "source_offset")
 	})
 }
 
 // looksRaw reports whether the columns are those of a raw load.
 func looksRaw(columns bigquery.Schema) bool {
 	columns = withoutSourceColumns(columns)
-	if len(columns) != 1 {
-		return false
-	}
-	f := columns[0]
-	_, _, isFeature := described(f)
-	return !isFeature && strings.EqualFold(f.Name, "payload") && f.Type == bigquery.BytesFieldType && !f.Repeated
+	return len(columns) == 1 && plays(columns[0], exampleschema.PayloadMark, "payload") &&
+		columns[0].Type == bigquery.BytesFieldType && !columns[0].Repeated
 }
 
 func (p *Plan) addPayload(columns bigquery.Schema) error {

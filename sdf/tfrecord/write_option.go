@@ -1,0 +1,59 @@
+package tfrecord
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"example.com/recbeam.git/internal/frame"
+	"example.com/recbeam.git/internal/shardset"
+)
+
+// A WriteOption changes how files are written.
+type WriteOption func(*writeOptions)
+
+type writeOptions struct {
+	shardset.Set
+	spec beam.PCollection
+}
+
+// newWriteOptions panics if the prefix or an option is not valid.
+func newWriteOptions(prefix string, opts []WriteOption) writeOptions {
+	o := writeOptions{Set: shardset.Set{Prefix: prefix, ShardSize: shardset.DefaultShardSize}}
+	for _, opt := range opts {
+		opt(&o)
+	}
+	if o.Compression == frame.Auto {
+		o.Compression = frame.None
+	}
+	if err := o.Validate(); err != nil {
+		panic(fmt.Errorf("tfrecord: %w", err))
+	}
+	return o
+}
+
+// WriteCompression compresses each file, and adds .gz or .zlib to its name. The default is [None].
+func WriteCompression(c Compression) WriteOption {
+	return func(o *writeOptions) { o.Compression = frame.Compression(c) }
+}
+
+// WriteShardSize starts another file before one would pass n bytes, counted before compression. A larger record gets a
+// file to itself. The default is 256 MiB. Each bundle has its own files, so a runner may make them smaller.
+func WriteShardSize(n int64) WriteOption { return func(o *writeOptions) { o.ShardSize = n } }
+
+// WriteOverwrite replaces what an earlier write left at the same prefix, whatever its number of shards, compression
+// and splits. Nothing is removed until all of the new files are written.
+func WriteOverwrite() WriteOption { return func(o *writeOptions) { o.Overwrite = true } }
+
+// WriteSplits makes [WriteBatches] keep a set of files for each name, such as PREFIX-train-00000-of-00004.tfrecord.
+// Names are made of letters, digits and underscores. PREFIX.spec.json is then written too, to record them.
+func WriteSplits(names ...string) WriteOption {
+	return func(o *writeOptions) { o.Splits = slices.Sorted(slices.Values(names)) }
+}
+
+// WriteSpec also writes PREFIX.spec.json, after every shard has its final name. It takes a PCollection<[]byte> that
+// holds one JSON object, to which the keys "compression", "splits" and "files" are added.
+func WriteSpec(object beam.PCollection) WriteOption {
+	return func(o *writeOptions) { o.spec = object }
+}
