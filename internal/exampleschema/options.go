@@ -50,7 +50,7 @@ func matchesAny(globs []string, name string) bool {
 	})
 }
 
-var errSequence = errors.New("the record has feature lists, so it is a tf.SequenceExample and not a tf.Example; use tfexample.SequenceExample")
+var errSequence = errors.New("the record has feature lists, so it is a tf.SequenceExample and not a tf.Example; change tfexample.RecordType")
 
 // Parse parses a record, and refuses one that is not of the format asked for.
 func (o *Options) Parse(p *examplewire.Parser, record []byte) error {

@@ -3,6 +3,7 @@ package examplewire
 import (
 	"encoding/binary"
 	"fmt"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -49,6 +50,9 @@ func (p *Parser) entry(b []byte, list bool, merge func(piece []byte) error) (n *
 		var body []byte
 		switch number, body, entry, err = nextMessage(entry, "a map entry", 2); number {
 		case 1:
+			if !utf8.Valid(text) { // protobuf checks even a name that is replaced
+				err = errName
+			}
 			text = body
 		case 2:
 			err = merge(body)

@@ -15,6 +15,8 @@ const (
 	keptNameBytes = 64 << 20
 )
 
+var errName = fmt.Errorf("%w: a feature's name is not valid UTF-8", ErrForeign)
+
 // name is a name that the parser has met.
 type name struct {
 	low, high uint64 // a short name's bytes, padded with zeros
@@ -98,7 +100,7 @@ func (t *nameTable) intern(text []byte, list bool) (*name, error) {
 		return n, nil
 	}
 	if !utf8.Valid(text) {
-		return nil, fmt.Errorf("%w: a feature's name is not valid UTF-8", ErrForeign)
+		return nil, errName
 	}
 	if len(t.all)-t.kept >= MaxNames {
 		return nil, fmt.Errorf("the record has more than %d features, and a BigQuery table has at most 10000 columns", MaxNames)

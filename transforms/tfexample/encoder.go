@@ -1,0 +1,59 @@
+package tfexample
+
+import (
+	"bytes"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/examplerow"
+	"example.com/recbeam.git/internal/exampleschema"
+)
+
+// encoder turns one bundle's records into batches and bad records, and keeps count.
+type encoder struct {
+	opts       exampleschema.Options
+	originals  bool
+	schema     string
+	transcoder *examplerow.Transcoder
+
+	announced bool  // a batch has carried the schema
+	rejected  int64 // in the whole bundle
+	tally     Tally // since takeTally
+}
+
+func newEncoder(schema Schema, opts exampleschema.Options, originals bool) (*encoder, error) {
+	columns, err := opts.Apply(schema.columns().Closed(nil))
+	if err != nil {
+		return nil, err
+	}
+	transcoder, err := examplerow.New(columns, opts)
+	if err != nil {
+		return nil, err
+	}
+	return &encoder{opts: opts, originals: originals, schema: columns.JSON(), transcoder: transcoder}, nil
+}
+
+func (e *encoder) encode(path string, records examplerow.Records, emit func(bqio.Batch), emitBad func(BadRecord)) error {
+	rows, err := e.transcoder.Encode(path, records, e.originals, func(i int, reason error) error {
+		e.rejected++
+		if err := e.opts.Spend(e.rejected, path, records.Offset(i), reason); err != nil {
+			return err
+		}
+		e.tally.Bad++
+		emitBad(BadRecord{Path: path, Offset: records.Offset(i), Reason: reason.Error(), Data: bytes.Clone(records.Data(i))})
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	e.tally.Records += int64(records.Len())
+	if len(rows.Rows) > 0 || !e.announced && e.schema != "" {
+		e.announced = true
+		emit(bqio.Batch{Schema: e.schema, Rows: rows.Rows, Source: path, Offsets: rows.Offsets, Originals: rows.Originals})
+	}
+	return nil
+}
+
+func (e *encoder) takeTally() (t Tally) {
+	t, e.tally = e.tally, Tally{}
+	return t
+}

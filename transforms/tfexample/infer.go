@@ -1,0 +1,155 @@
+package tfexample
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/internal/exampleinfer"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/sdf/tfrecord"
+)
+
+func init() {
+	beam.RegisterCoder(reflect.TypeFor[summary](), encodeSummary, decodeSummary)
+	register.DoFn5x1[context.Context, *sdf.LockRTracker, []byte, tfrecord.Range, func(summary), error](&inferFn{})
+	register.Function2x2(mergeSummaries)
+	register.DoFn3x2[context.Context, Schema, func(*summary) bool, Schema, error](&concludeFn{})
+	register.DoFn1x2[Schema, Schema, error](&applyFn{})
+	register.Emitter1[summary]()
+	register.Iter1[summary]()
+}
+
+// InferSchema reads every record of a PCollection<tfrecord.Range>, and returns a PCollection<Schema> with exactly one
+// element. With no records, that is the base given to [Extend], or else has no columns. [Raw] records are not read.
+func InferSchema(s beam.Scope, plan beam.PCollection, opts ...Option) beam.PCollection {
+	s, c := s.Scope("tfexample.InferSchema"), newConfig(opts)
+	if c.Format == exampleschema.Raw || c.Format == exampleschema.Auto && c.base.columns().Marked(exampleschema.PayloadMark) >= 0 {
+		return beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, c.base))
+	}
+	return infer(s, plan, c, false)
+}
+
+// UseSchema returns a PCollection<Schema> that holds the given schema, as the options leave it.
+//
+// A TFMD or TFDS schema does not always say whether a bytes feature is text. If it has such features, UseSchema reads
+// the plan to choose between STRING and BYTES for them, as inference would. Otherwise it reads nothing.
+func UseSchema(s beam.Scope, plan beam.PCollection, schema Schema, opts ...Option) beam.PCollection {
+	s, c := s.Scope("tfexample.UseSchema"), newConfig(opts)
+	if kept, err := c.Apply(schema.columns()); err != nil || len(kept.OpenKeys()) == 0 || c.Format == exampleschema.Raw {
+		return beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, schema)) // which reports the error, if there is one
+	}
+	c.base = schema
+	return infer(s, plan, c, true)
+}
+
+func infer(s beam.Scope, plan beam.PCollection, c config, onlyOpen bool) beam.PCollection {
+	base := beam.Create(s, c.base)
+	var summaries []beam.PCollection
+	eachLane(s, plan, base, c.lanes, func(s beam.Scope, work beam.PCollection) {
+		summaries = append(summaries, beam.ParDo(s, &inferFn{Options: c.Options, OnlyOpen: onlyOpen}, work))
+	})
+	total := beam.Combine(s, mergeSummaries, beam.Flatten(s, summaries...))
+	return beam.ParDo(s, &concludeFn{c.Options, onlyOpen}, beam.Create(s, c.base), beam.SideInput{Input: total})
+}
+
+// summary is what one part of a range has shown.
+type summary struct {
+	facts exampleinfer.Summary
+}
+
+func encodeSummary(s summary) ([]byte, error) {
+	var buf bytes.Buffer
+	err := gob.NewEncoder(&buf).Encode(s.facts)
+	return buf.Bytes(), err
+}
+
+func decodeSummary(data []byte) (s summary, err error) {
+	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&s.facts)
+	return s, err
+}
+
+func mergeSummaries(a, b summary) (summary, error) {
+	merged, err := exampleinfer.Merge(a.facts, b.facts)
+	return summary{merged}, err
+}
+
+// inferFn summarises the records of a range.
+type inferFn struct {
+	splittable
+	Options  exampleschema.Options
+	OnlyOpen bool // look only at the features of the schema's open columns
+}
+
+func (fn *inferFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, packed []byte, r tfrecord.Range, emit func(summary)) error {
+	collector := exampleinfer.NewCollector(fn.Options)
+	if fn.OnlyOpen {
+		schema, err := unpack(packed)
+		if err != nil {
+			return err
+		}
+		collector.Only(schema.columns().OpenKeys())
+	}
+	var rejected int64
+	err := r.Scan(ctx, rt, func(b *tfrecord.Batch) error {
+		for i := range b.Len() {
+			bad, err := collector.Add(b.Path, b.Offset(i), b.Data(i))
+			if bad != nil {
+				rejected++
+				err = fn.Options.Spend(rejected, b.Path, b.Offset(i), bad)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		progress.Advance(progress.Inferring, b.Stored)
+		return nil
+	})
+	if err == nil {
+		emit(summary{collector.Summary()})
+	}
+	return err
+}
+
+// concludeFn makes the schema from its base and the summary of all records, which is missing if there was no range.
+type concludeFn struct {
+	Options  exampleschema.Options
+	OnlyOpen bool
+}
+
+func (fn *concludeFn) ProcessElement(ctx context.Context, base Schema, next func(*summary) bool) (Schema, error) {
+	var total summary
+	next(&total)
+	if fn.OnlyOpen {
+		columns, err := fn.Options.Apply(total.facts.Close(base.columns()))
+		return Schema{columns.JSON()}, err
+	}
+	columns, notices, err := total.facts.Schema(base.columns(), fn.Options)
+	for _, text := range notices {
+		notice(ctx, text)
+	}
+	return Schema{columns.JSON()}, err
+}
+
+// applyFn applies the options to a schema.
+type applyFn struct {
+	Options exampleschema.Options
+}
+
+func (fn *applyFn) ProcessElement(schema Schema) (Schema, error) {
+	columns, err := fn.Options.Apply(schema.columns())
+	return Schema{columns.JSON()}, err
+}
+
+func notice(ctx context.Context, text string) {
+	if !progress.Notice(text) {
+		log.Warn(ctx, text)
+	}
+}

@@ -1,0 +1,82 @@
+package tfexample
+
+import (
+	"fmt"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/klauspost/compress/s2"
+
+	"example.com/recbeam.git/sdf/claim"
+	"example.com/recbeam.git/sdf/tfrecord"
+)
+
+// A side input anywhere in a lane would make the direct runner buffer the lane's records, and Prism spin a core.
+// So a lane's elements are KV<[]byte, Range>, in which the key is the compressed schema that the pass works from.
+
+func init() {
+	register.DoFn2x2[tfrecord.Range, Schema, []byte, tfrecord.Range](&attachFn{})
+	register.DoFn3x0[[]byte, tfrecord.Range, func([]byte, tfrecord.Range)](&laneFn{})
+	register.Emitter2[[]byte, tfrecord.Range]()
+}
+
+func pack(s Schema) []byte { return s2.EncodeBetter(nil, []byte(s.text)) }
+
+func unpack(packed []byte) (Schema, error) {
+	text, err := s2.Decode(nil, packed)
+	return Schema{string(text)}, err
+}
+
+// attachFn pairs each range with the schema.
+type attachFn struct {
+	schema Schema
+	packed []byte
+}
+
+func (fn *attachFn) ProcessElement(r tfrecord.Range, schema Schema) ([]byte, tfrecord.Range) {
+	if fn.packed == nil || schema != fn.schema {
+		fn.schema, fn.packed = schema, pack(schema)
+	}
+	return fn.packed, r
+}
+
+// laneFn keeps one lane's ranges.
+type laneFn struct {
+	Lane, Lanes int
+}
+
+func (fn *laneFn) ProcessElement(schema []byte, r tfrecord.Range, emit func([]byte, tfrecord.Range)) {
+	if r.Lane(fn.Lanes) == fn.Lane {
+		emit(schema, r)
+	}
+}
+
+// eachLane calls build with the scope and the elements of each lane.
+func eachLane(s beam.Scope, plan, schema beam.PCollection, lanes int, build func(s beam.Scope, work beam.PCollection)) {
+	work := beam.ParDo(s, &attachFn{}, plan, beam.SideInput{Input: schema})
+	for i := range lanes {
+		lane := s.Scope(fmt.Sprint("lane", i))
+		build(lane, beam.ParDo(lane, &laneFn{Lane: i, Lanes: lanes}, work))
+	}
+}
+
+// splittable makes a DoFn over a lane's elements splittable.
+type splittable struct{}
+
+func (splittable) CreateInitialRestriction(_ []byte, r tfrecord.Range) offsetrange.Restriction {
+	return r.Restriction()
+}
+
+func (splittable) SplitRestriction(_ []byte, _ tfrecord.Range, all offsetrange.Restriction) []offsetrange.Restriction {
+	return []offsetrange.Restriction{all}
+}
+
+func (splittable) RestrictionSize(_ []byte, _ tfrecord.Range, part offsetrange.Restriction) float64 {
+	return part.Size()
+}
+
+func (splittable) CreateTracker(part offsetrange.Restriction) *sdf.LockRTracker {
+	return claim.NewTracker(part)
+}

@@ -1,0 +1,100 @@
+package tfexample
+
+import (
+	"fmt"
+
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/sdf/tfrecord"
+)
+
+// Format is what the records are.
+type Format int
+
+// The formats, for [RecordType].
+const (
+	// Auto takes Examples and SequenceExamples, also mixed. With a schema from [RawSchema] it is the same as Raw.
+	Auto = Format(exampleschema.Auto)
+	// Example makes a record with feature lists a bad record.
+	Example = Format(exampleschema.Example)
+	// SequenceExample also takes a record with only a context, which on the wire is an Example.
+	SequenceExample = Format(exampleschema.SequenceExample)
+	// Raw does not parse the records, and puts each in the BYTES column payload.
+	Raw = Format(exampleschema.Raw)
+)
+
+// Option adjusts a transform of this package. Give the same ones to the step that makes the schema and to [ReadRows].
+type Option func(*config)
+
+type config struct {
+	exampleschema.Options
+	lanes     int
+	base      Schema
+	originals bool
+	read      []tfrecord.ReadOption
+}
+
+func newConfig(opts []Option) config {
+	c := config{lanes: 1}
+	for _, opt := range opts {
+		opt(&c)
+	}
+	return c
+}
+
+// Lanes builds n parallel branches, each reading its own share of the ranges. Prism runs a branch on one core, so
+// give it one for each core. The default, 1, is enough on a distributed runner. It panics if n is less than 1.
+func Lanes(n int) Option {
+	if n < 1 {
+		panic(fmt.Sprintf("tfexample.Lanes(%d): there must be at least one lane", n))
+	}
+	return func(c *config) { c.lanes = n }
+}
+
+// RecordType says what the records are. The default is [Auto].
+func RecordType(f Format) Option {
+	return func(c *config) { c.Format = exampleschema.Format(f) }
+}
+
+// Include keeps only the features and feature lists whose names match one of the globs.
+// Globs are those of path.Match, except that * and ? also match a slash.
+func Include(globs ...string) Option {
+	return func(c *config) { c.Include = append(c.Include, globs...) }
+}
+
+// Exclude leaves out the features and feature lists whose names match one of the globs, even if [Include] keeps them.
+func Exclude(globs ...string) Option {
+	return func(c *config) { c.Exclude = append(c.Exclude, globs...) }
+}
+
+// DropUnknown leaves out a feature that has no column in the schema. By default its record is a bad record.
+func DropUnknown() Option {
+	return func(c *config) { c.DropUnknown = true }
+}
+
+// SourceColumns adds the columns source_file and source_offset, which say where each row's record lies.
+func SourceColumns() Option {
+	return func(c *config) { c.SourceColumns = true }
+}
+
+// Extend makes [InferSchema] and [Read] start from base, and add a column for each feature that has none.
+func Extend(base Schema) Option {
+	return func(c *config) { c.base = base }
+}
+
+// KeepOriginals sends each record along with its row, so that a bqio.FailedRow has it. It costs a copy of the input.
+func KeepOriginals() Option {
+	return func(c *config) { c.originals = true }
+}
+
+// MaxBadRecords lets records that do not parse or do not fit the schema go to [Rows.Bad]; inference passes over
+// those that do not parse. The default is 0, so the first fails the job. A negative n means no limit.
+//
+// A bundle fails once it alone has more than n. To limit the total, add up [Rows.Tallies] before the commit.
+func MaxBadRecords(n int64) Option {
+	return func(c *config) { c.MaxBad = n }
+}
+
+// ReadOptions are passed by [Read] to [tfrecord.Plan].
+func ReadOptions(opts ...tfrecord.ReadOption) Option {
+	return func(c *config) { c.read = append(c.read, opts...) }
+}

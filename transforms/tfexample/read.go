@@ -1,0 +1,111 @@
+package tfexample
+
+import (
+	"bytes"
+	"context"
+	"reflect"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/sdf/tfrecord"
+)
+
+func init() {
+	beam.RegisterType(reflect.TypeFor[BadRecord]())
+	beam.RegisterType(reflect.TypeFor[Tally]())
+	register.DoFn7x1[context.Context, *sdf.LockRTracker, []byte, tfrecord.Range, func(bqio.Batch), func(BadRecord), func(Tally), error](&readFn{})
+	register.Emitter1[bqio.Batch]()
+	register.Emitter1[BadRecord]()
+	register.Emitter1[Tally]()
+}
+
+// Rows holds the outputs of a read. Every record ends up as one row or as one bad record.
+type Rows struct {
+	// Lanes are PCollection<bqio.Batch>, to be given to [bqio.WriteBatches] as they are: Prism would hold all the rows
+	// in memory to flatten them. If a schema has columns and the files have no records, an empty batch carries it.
+	Lanes []beam.PCollection
+	// Bad is a PCollection<BadRecord>. It is empty unless [MaxBadRecords] allows some.
+	Bad beam.PCollection
+	// Tallies is a PCollection<Tally>, whose sum covers the input.
+	Tallies beam.PCollection
+}
+
+// BadRecord is a record that does not parse, or does not fit the schema.
+type BadRecord struct {
+	Path   string
+	Offset int64
+	Reason string
+	Data   []byte
+}
+
+// Tally counts a part of the input. Unlike a Beam counter, it is not counted twice when a bundle is retried.
+type Tally struct {
+	Records      int64 // the bad ones included
+	Bad          int64
+	DamagedSpans int64
+}
+
+// Read turns the records of the files that match pattern into rows, with a schema inferred from all of them.
+func Read(s beam.Scope, pattern string, opts ...Option) Rows {
+	s, c := s.Scope("tfexample.Read"), newConfig(opts)
+	plan := tfrecord.Plan(s, pattern, append([]tfrecord.ReadOption{tfrecord.ReadLanes(c.lanes)}, c.read...)...)
+	return ReadRows(s, plan, InferSchema(s, plan, opts...), opts...)
+}
+
+// ReadRows turns the records of a PCollection<tfrecord.Range> into rows. The schema is a PCollection<Schema> with one
+// element, from [InferSchema] or [UseSchema].
+func ReadRows(s beam.Scope, plan, schema beam.PCollection, opts ...Option) Rows {
+	s, c := s.Scope("tfexample.ReadRows"), newConfig(opts)
+	var lanes, bad, tallies []beam.PCollection
+	eachLane(s, plan, schema, c.lanes, func(s beam.Scope, work beam.PCollection) {
+		rows, rejected, tally := beam.ParDo3(s, &readFn{Options: c.Options, Originals: c.originals}, work)
+		lanes, bad, tallies = append(lanes, rows), append(bad, rejected), append(tallies, tally)
+	})
+	return Rows{Lanes: lanes, Bad: beam.Flatten(s, bad...), Tallies: beam.Flatten(s, tallies...)}
+}
+
+// readFn reads a range and transcodes it in one step, so that a record never becomes an element.
+type readFn struct {
+	splittable
+	Options   exampleschema.Options
+	Originals bool
+
+	packed  []byte // the schema that encoder is for
+	encoder *encoder
+}
+
+func (fn *readFn) StartBundle(context.Context, func(bqio.Batch), func(BadRecord), func(Tally)) {
+	fn.encoder = nil
+}
+
+func (fn *readFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, packed []byte, r tfrecord.Range,
+	emit func(bqio.Batch), emitBad func(BadRecord), emitTally func(Tally),
+) error {
+	if fn.encoder == nil || !bytes.Equal(packed, fn.packed) {
+		schema, err := unpack(packed)
+		if err != nil {
+			return err
+		}
+		if fn.encoder, err = newEncoder(schema, fn.Options, fn.Originals); err != nil {
+			return err
+		}
+		fn.packed = packed
+	}
+	err := r.Scan(ctx, rt, func(b *tfrecord.Batch) error {
+		for _, damage := range b.Damage {
+			fn.encoder.tally.DamagedSpans++
+			notice(ctx, damage.String())
+		}
+		progress.Advance(progress.Reading, b.Stored)
+		return fn.encoder.encode(b.Path, b, emit, emitBad)
+	})
+	if err == nil {
+		emitTally(fn.encoder.takeTally())
+	}
+	return err
+}

@@ -1,0 +1,83 @@
+package tfexample
+
+import (
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/sdf/tfrecord"
+)
+
+func init() {
+	register.DoFn4x1[tfrecord.Record, func(bqio.Batch), func(BadRecord), func(Tally), error](&transcodeFn{})
+	register.Function2x0(announce)
+}
+
+// Transcode turns a bounded PCollection<tfrecord.Record> into rows, in the global window. It is for records that a
+// pipeline has filtered or made itself; for whole files, [ReadRows] is several times faster.
+//
+// A bytes feature that a TFMD or TFDS schema does not declare as text gets a BYTES column.
+func Transcode(s beam.Scope, records beam.PCollection, schema Schema, opts ...Option) Rows {
+	s, c := s.Scope("tfexample.Transcode"), newConfig(opts)
+	records = beam.WindowInto(s, window.NewGlobalWindows(), records)
+	rows, bad, tallies := beam.ParDo3(s, &transcodeFn{Schema: schema.text, Options: c.Options, Originals: c.originals}, records)
+	empty := beam.ParDo(s, announce, beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, schema)))
+	return Rows{Lanes: []beam.PCollection{rows, empty}, Bad: bad, Tallies: tallies}
+}
+
+// announce gets the table made even if there are no records.
+func announce(schema Schema, emit func(bqio.Batch)) { emit(bqio.Batch{Schema: schema.JSON()}) }
+
+// transcodeFn gathers a bundle's records into runs of one file.
+type transcodeFn struct {
+	Schema    string
+	Options   exampleschema.Options
+	Originals bool
+
+	encoder *encoder
+	run     recordRun
+	bytes   int
+}
+
+func (fn *transcodeFn) StartBundle(func(bqio.Batch), func(BadRecord), func(Tally)) (err error) {
+	fn.run, fn.bytes = nil, 0
+	fn.encoder, err = newEncoder(Schema{fn.Schema}, fn.Options, fn.Originals)
+	return err
+}
+
+func (fn *transcodeFn) ProcessElement(r tfrecord.Record, emit func(bqio.Batch), emitBad func(BadRecord), _ func(Tally)) error {
+	const runBytes, recordOverhead = 1 << 20, 64
+	if len(fn.run) > 0 && (fn.bytes >= runBytes || r.Path != fn.run[0].Path) {
+		if err := fn.flush(emit, emitBad); err != nil {
+			return err
+		}
+	}
+	fn.run, fn.bytes = append(fn.run, r), fn.bytes+len(r.Data)+recordOverhead
+	return nil
+}
+
+func (fn *transcodeFn) FinishBundle(emit func(bqio.Batch), emitBad func(BadRecord), emitTally func(Tally)) error {
+	if len(fn.run) == 0 {
+		return nil
+	}
+	if err := fn.flush(emit, emitBad); err != nil {
+		return err
+	}
+	emitTally(fn.encoder.takeTally())
+	return nil
+}
+
+func (fn *transcodeFn) flush(emit func(bqio.Batch), emitBad func(BadRecord)) error {
+	err := fn.encoder.encode(fn.run[0].Path, fn.run, emit, emitBad)
+	clear(fn.run)
+	fn.run, fn.bytes = fn.run[:0], 0
+	return err
+}
+
+type recordRun []tfrecord.Record
+
+func (r recordRun) Len() int           { return len(r) }
+func (r recordRun) Data(i int) []byte  { return r[i].Data }
+func (r recordRun) Offset(i int) int64 { return r[i].Offset }
