@@ -1,0 +1,130 @@
+// Package sql parses the few GoogleSQL statements that the local server runs.
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Select is a statement of the form SELECT * | column, ... | COUNT(*) [[AS] name] FROM table.
+type Select struct {
+	Columns []string // nil for * and for a count
+	Count   string   // the name of the result's column, if the statement is a count
+	Table   string   // as written, less quotes: [[project.]dataset.]table
+}
+
+// Parse reads a statement. Its error says what the server does run.
+func Parse(statement string) (*Select, error) {
+	p := parser{rest: statement}
+	s := p.selectList()
+	p.require(p.keyword("FROM"))
+	s.Table = p.name(true)
+	for p.symbol(".") {
+		s.Table += "." + p.name(true)
+	}
+	p.symbol(";")
+	p.skipSpace()
+	p.require(p.rest == "")
+	if p.failed {
+		return nil, fmt.Errorf("the local server is not a SQL engine: it runs only SELECT *, SELECT with a list of columns, "+
+			"and SELECT COUNT(*), each FROM one table with no other clause; it stopped at %.40q", p.rest)
+	}
+	return s, nil
+}
+
+// parser reads tokens. Once it has failed it reads no more, so rest shows where.
+type parser struct {
+	rest   string
+	failed bool
+}
+
+func (p *parser) require(ok bool) { p.failed = p.failed || !ok }
+
+func (p *parser) selectList() *Select {
+	s := &Select{}
+	p.require(p.keyword("SELECT"))
+	if p.symbol("*") {
+		return s
+	}
+	if start := *p; !p.keyword("COUNT") || !p.symbol("(") {
+		*p = start
+		for more := true; more; more = p.symbol(",") {
+			s.Columns = append(s.Columns, p.name(false))
+		}
+		return s
+	}
+	p.require(p.symbol("*") && p.symbol(")"))
+	s.Count = "f0_"
+	if ahead := *p; p.keyword("AS") || !ahead.keyword("FROM") {
+		s.Count = p.name(false)
+	}
+	return s
+}
+
+// skipSpace passes over white space and comments.
+func (p *parser) skipSpace() {
+	for {
+		p.rest = strings.TrimLeft(p.rest, " \t\r\n")
+		switch {
+		case strings.HasPrefix(p.rest, "--"), strings.HasPrefix(p.rest, "#"):
+			_, p.rest, _ = strings.Cut(p.rest, "\n")
+		case strings.HasPrefix(p.rest, "/*") && strings.Contains(p.rest[2:], "*/"):
+			_, p.rest, _ = strings.Cut(p.rest[2:], "*/")
+		default:
+			return
+		}
+	}
+}
+
+func (p *parser) symbol(s string) (found bool) {
+	if p.skipSpace(); !p.failed {
+		p.rest, found = strings.CutPrefix(p.rest, s)
+	}
+	return found
+}
+
+// word returns the unquoted word that comes next. In a table's name it may hold dashes.
+func (p *parser) word(dashes bool) string {
+	p.skipSpace()
+	for i, c := range []byte(p.rest) {
+		letter := c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z'
+		dash := dashes && c == '-' && !strings.HasPrefix(p.rest[i:], "--")
+		if !letter && (i == 0 || !dash && (c < '0' || c > '9')) {
+			return p.rest[:i]
+		}
+	}
+	return p.rest
+}
+
+func (p *parser) keyword(keyword string) bool {
+	word := p.word(false)
+	return strings.EqualFold(word, keyword) && p.symbol(word)
+}
+
+func (p *parser) name(dashes bool) string {
+	if p.symbol("`") {
+		return p.quoted()
+	}
+	word := p.word(dashes)
+	p.require(word != "" && !slices.Contains(reserved, strings.ToUpper(word)))
+	p.symbol(word)
+	return word
+}
+
+// quoted reads the rest of a name in backticks. No legal name needs an escape.
+func (p *parser) quoted() string {
+	name, rest, closed := strings.Cut(p.rest, "`")
+	if p.require(closed && name != "" && !strings.ContainsAny(name, "\\\n")); !p.failed {
+		p.rest = rest
+	}
+	return name
+}
+
+// reserved are the keywords that GoogleSQL takes as names only in backticks.
+var reserved = strings.Fields(`ALL AND ANY ARRAY AS ASC ASSERT_ROWS_MODIFIED AT BETWEEN BY CASE CAST COLLATE CONTAINS
+	CREATE CROSS CUBE CURRENT DEFAULT DEFINE DESC DISTINCT ELSE END ENUM ESCAPE EXCEPT EXCLUDE EXISTS EXTRACT FALSE FETCH
+	FOLLOWING FOR FROM FULL GROUP GROUPING GROUPS HASH HAVING IF IGNORE IN INNER INTERSECT INTERVAL INTO IS JOIN LATERAL
+	LEFT LIKE LIMIT LOOKUP MERGE NATURAL NEW NO NOT NULL NULLS OF ON OR ORDER OUTER OVER PARTITION PRECEDING PROTO QUALIFY
+	RANGE RECURSIVE RESPECT RIGHT ROLLUP ROWS SELECT SET SOME STRUCT TABLESAMPLE THEN TO TREAT TRUE UNBOUNDED UNION UNNEST
+	USING WHEN WHERE WINDOW WITH WITHIN`)

@@ -1,0 +1,257 @@
+package store
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sort"
+	"sync"
+)
+
+// A log file is a sequence of blocks, each a header and a body. Numbers are little-endian.
+//
+//	0   uint32  length of the body
+//	4   uint32  number of rows; 0 means that the body is a layout, which applies to the blocks after it
+//	8   uint32  CRC-32C of the body
+//	12  uint32  CRC-32C of the 12 bytes above
+const headerSize = 16
+
+// writebackStep is how much may be written before the kernel is asked to start putting it on disk, so that
+// Sync has little left to wait for.
+const writebackStep = 16 << 20
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Log is an append-only file of rows. Which of them are in a table is for the catalogue to say.
+type Log struct {
+	// Writer is held by whoever decides on a stream's next step, from reading its state to recording the result.
+	Writer Writer
+
+	id     uint64
+	path   string
+	noSync bool
+
+	mu      sync.Mutex // guards the rest
+	loaded  bool
+	trusted int64 // bytes that are known to be on disk
+	salvage bool  // whether whole blocks after those count too
+	torn    bool  // whether the file may go on past size
+	removed bool
+	blocks  []block
+	rows    int64
+	size    int64
+	flushed int64  // bytes handed to writeback
+	layout  []byte // of the last block that this process wrote
+	current extent // where that is
+}
+
+// Writer is a stream's lock, and what it guards besides the stream's record. None of it is stored.
+type Writer struct {
+	sync.Mutex
+	Connections int   // that have appended to the stream
+	Reconnected bool  // whether the newest is not the first, and has yet to have an offset checked
+	StaleAt     int64 // the last offset that was refused only because of that
+}
+
+// extent is the place of a block's body, with its checksum.
+type extent struct {
+	offset      int64
+	length, crc uint32
+}
+
+type block struct {
+	extent
+	firstRow int64
+	layout   extent
+}
+
+// ID names the log in the catalogue.
+func (l *Log) ID() uint64 { return l.id }
+
+// End returns how many rows and bytes the log has.
+func (l *Log) End() (rows, size int64, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	err = l.load()
+	return l.rows, l.size, err
+}
+
+// load indexes a file that an earlier process wrote. A block that a crash left unfinished ends it.
+func (l *Log) load() error {
+	if l.loaded {
+		return nil
+	}
+	l.blocks, l.rows, l.size = nil, 0, 0
+	f, err := os.Open(l.path)
+	if errors.Is(err, fs.ErrNotExist) && l.trusted == 0 {
+		l.loaded = true
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer f.Close()
+	for l.size < l.trusted || l.salvage {
+		e, rows, err := readHeader(f, l.size)
+		if err == nil && l.size >= l.trusted {
+			_, err = readBody(f, e, nil)
+		}
+		if errors.Is(err, errDamaged) && l.size >= l.trusted {
+			break
+		} else if err != nil {
+			return err
+		}
+		l.index(e, rows)
+	}
+	l.loaded, l.torn, l.flushed = true, true, l.size
+	return nil
+}
+
+func (l *Log) index(e extent, rows int64) {
+	if rows == 0 {
+		l.current = e
+	} else {
+		l.blocks = append(l.blocks, block{extent: e, firstRow: l.rows, layout: l.current})
+	}
+	l.rows += rows
+	l.size = e.offset + int64(e.length)
+}
+
+var errDamaged = errors.New("is damaged")
+
+func damaged(f *os.File, offset int64, err error) error {
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return fmt.Errorf("%s %w at byte %d", f.Name(), errDamaged, offset)
+}
+
+func readHeader(f *os.File, offset int64) (e extent, rows int64, err error) {
+	var h [headerSize]byte
+	le := binary.LittleEndian
+	if _, err := f.ReadAt(h[:], offset); err != nil || le.Uint32(h[12:]) != crc32.Checksum(h[:12], castagnoli) {
+		return e, 0, damaged(f, offset, err)
+	}
+	return extent{offset + headerSize, le.Uint32(h[0:]), le.Uint32(h[8:])}, int64(le.Uint32(h[4:])), nil
+}
+
+func readBody(f *os.File, e extent, buf []byte) ([]byte, error) {
+	buf = slices.Grow(buf[:0], int(e.length))[:e.length]
+	if _, err := f.ReadAt(buf, e.offset); err != nil || crc32.Checksum(buf, castagnoli) != e.crc {
+		return nil, damaged(f, e.offset-headerSize, err)
+	}
+	return buf, nil
+}
+
+// ErrRemoved means that a log's stream expired, or its table was deleted, while it was being written.
+var ErrRemoved = errors.New("the stream no longer exists")
+
+// Append adds a block of rows, all or none. They outlive this process at once, and the machine after Sync.
+func (l *Log) Append(layout, body []byte, rows int64) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.removed {
+		return ErrRemoved
+	}
+	if err := l.load(); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	if l.torn {
+		if err := f.Truncate(l.size); err != nil {
+			return err
+		}
+		l.torn = false
+	}
+	if !bytes.Equal(layout, l.layout) {
+		if err := l.write(f, layout, 0); err != nil {
+			return err
+		}
+		l.layout = layout
+	}
+	if err := l.write(f, body, rows); err != nil {
+		return err
+	}
+	if !l.noSync && l.size-l.flushed >= writebackStep {
+		startWriteback(f, l.flushed, l.size-l.flushed)
+		l.flushed = l.size
+	}
+	return nil
+}
+
+func (l *Log) write(f *os.File, body []byte, rows int64) error {
+	e := extent{l.size + headerSize, uint32(len(body)), crc32.Checksum(body, castagnoli)}
+	le := binary.LittleEndian
+	h := le.AppendUint32(le.AppendUint32(le.AppendUint32(make([]byte, 0, headerSize), e.length), uint32(rows)), e.crc)
+	_, err := f.WriteAt(le.AppendUint32(h, crc32.Checksum(h, castagnoli)), l.size)
+	if err == nil {
+		_, err = f.WriteAt(body, e.offset)
+	}
+	if err != nil {
+		l.torn = true
+		return err
+	}
+	l.index(e, rows)
+	return nil
+}
+
+// Rewind forgets what was appended since End returned rows and size.
+func (l *Log) Rewind(rows, size int64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.blocks = l.blocks[:sort.Search(len(l.blocks), func(i int) bool { return l.blocks[i].firstRow >= rows })]
+	l.rows, l.size, l.torn, l.layout = rows, size, true, nil
+}
+
+// Sync puts the log on disk. The catalogue may refer to rows only after that.
+func (l *Log) Sync() error {
+	l.mu.Lock()
+	size, trusted := l.size, l.trusted
+	l.mu.Unlock()
+	if l.noSync || size == 0 {
+		return nil
+	}
+	err := syncFile(l.path, os.O_WRONLY)
+	if err == nil && trusted == 0 {
+		err = syncDir(filepath.Dir(l.path))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.removed {
+		return ErrRemoved
+	}
+	if err == nil {
+		l.trusted = size
+	}
+	return err
+}
+
+// find returns the block that holds a row.
+func (l *Log) find(row int64) (block, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.load(); err != nil {
+		return block{}, err
+	}
+	if row >= l.rows {
+		return block{}, fmt.Errorf("%s %w: it ends before row %d", l.path, errDamaged, row)
+	}
+	return l.blocks[sort.Search(len(l.blocks), func(i int) bool { return l.blocks[i].firstRow > row })-1], nil
+}
+
+func (l *Log) remove() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.removed = true
+	_ = os.Remove(l.path) // if this fails, the next Open finds the file unused and tries again
+}
