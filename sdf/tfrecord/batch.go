@@ -26,10 +26,14 @@ type Damage struct {
 
 // String returns a line for the user.
 func (d Damage) String() string {
-	if d.Length == 0 {
-		return fmt.Sprintf("%s: offset %d: %s", d.Path, d.Offset, d.Reason)
+	where := fmt.Sprintf("offset %d", d.Offset)
+	if d.Path != "" {
+		where = d.Path + ": " + where
 	}
-	return fmt.Sprintf("%s: offset %d: skipped %d bytes: %s", d.Path, d.Offset, d.Length, d.Reason)
+	if d.Length == 0 {
+		return where + ": " + d.Reason
+	}
+	return fmt.Sprintf("%s: skipped %d bytes: %s", where, d.Length, d.Reason)
 }
 
 // A Batch is about 1 MiB of consecutive records of one file. It may be empty: every file gives at least one.

@@ -9,6 +9,8 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"example.com/recbeam.git/internal/frame"
 )
 
 func init() {
@@ -74,7 +76,9 @@ func decodeBatch(data []byte) (Batch, error) {
 	}
 	b.ends = make([]int, d.count())
 	for i := range b.ends {
-		b.ends[i] = int(d.int())
+		if b.ends[i] = int(d.int()); b.ends[i] < b.start(i) || b.ends[i]-b.start(i) < frame.Overhead {
+			return Batch{}, errMalformed
+		}
 	}
 	if b.frames = d.rest; b.start(b.Len()) != len(b.frames) {
 		d.err = errMalformed

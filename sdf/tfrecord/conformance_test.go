@@ -1,0 +1,122 @@
+package tfrecord
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"example.com/recbeam.git/internal/frame"
+	"example.com/recbeam.git/internal/ranges"
+	"example.com/recbeam.git/sdf/claim/claimtest"
+)
+
+// conformanceInput writes a nested file, a damaged one, an empty one and a compressed one.
+func conformanceInput(t *testing.T) (dir string, want []Record) {
+	dir = t.TempDir()
+	for name, n := range map[string]int{"a-nested": 12, "b-empty": 0, "c-gzip": 5, "d-damaged": 8} {
+		path := filepath.Join(dir, name)
+		var plain []byte
+		var gzipped strings.Builder
+		w := NewWriter(&gzipped, Gzip)
+		for i := range n {
+			r := Record{path, int64(len(plain)), frame.Append(nil, fmt.Append(nil, name, i))}
+			plain = frame.Append(plain, r.Data)
+			if err := w.Write(r.Data); err != nil {
+				t.Fatal(err)
+			}
+			if name == "d-damaged" && i == 3 {
+				plain[len(plain)-1] ^= 1
+			} else {
+				want = append(want, r)
+			}
+		}
+		if err := w.Close(); err != nil {
+			t.Fatal(err)
+		}
+		if name == "c-gzip" {
+			plain = []byte(gzipped.String())
+		}
+		if err := os.WriteFile(path, plain, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return dir, want
+}
+
+func planNow(t *testing.T, pattern string, opts ...ReadOption) []ranges.Range {
+	t.Helper()
+	found, err := ranges.List(context.Background(), []string{pattern}, newReadOptions(opts))
+	if err != nil {
+		t.Fatal(err)
+	}
+	planned, err := ranges.Plan(context.Background(), found.Tasks, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return planned
+}
+
+func TestReadersPassClaimtest(t *testing.T) {
+	dir, want := conformanceInput(t)
+	pack := planNow(t, dir, ReadSalvage())
+	halves := planNow(t, filepath.Join(dir, "a-nested"), ReadSplitSize(250))
+	if len(pack) != 1 || len(halves) != 2 {
+		t.Fatalf("planned %d and %d ranges, want one pack and two halves", len(pack), len(halves))
+	}
+	recordsAndDamage := claimtest.Records(func(b Batch) (out []string) {
+		for i := range b.Len() {
+			out = append(out, fmt.Sprint(b.Path, b.Offset(i), b.Data(i)))
+		}
+		for _, d := range b.Damage {
+			out = append(out, d.String())
+		}
+		return out
+	})
+	ctx := context.Background()
+	if err := claimtest.Check(ctx, &readRecordsFn{}, Range{pack[0]}, claimtest.Want(want)); err != nil {
+		t.Errorf("records of a pack: %v", err)
+	}
+	for _, r := range []ranges.Range{pack[0], halves[0], halves[1]} {
+		if err := claimtest.Check(ctx, &readBatchesFn{}, Range{r}, recordsAndDamage); err != nil {
+			t.Errorf("batches of %v: %v", Range{r}.Restriction(), err)
+		}
+	}
+}
+
+func TestRangeCoderKeepsEverything(t *testing.T) {
+	dir, _ := conformanceInput(t)
+	want := planNow(t, dir, ReadSalvage(), ReadCompression(Auto), ReadMaxRecordSize(999))[0]
+	want.Pieces[0].Path = "not UTF-8: \xff"
+	data, err := encodeRange(Range{want})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := decodeRange(data)
+	if diff := cmp.Diff(want, got.work); err != nil || diff != "" {
+		t.Error(err, diff)
+	}
+}
+
+func FuzzDecodeBatch(f *testing.F) {
+	frames := frame.Append(frame.Append(nil, []byte("one")), nil)
+	seed := Batch{Path: "p", Compression: Gzip, Stored: 9, Damage: []Damage{{"p", 1, 2, "why"}}, first: 3, frames: frames, ends: []int{19, 35}}
+	f.Add(encodeBatch(seed))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		b, err := decodeBatch(data)
+		if err != nil {
+			return
+		}
+		for i := range b.Len() {
+			b.Data(i)
+		}
+		again, err := decodeBatch(encodeBatch(b))
+		if diff := cmp.Diff(b, again, cmp.AllowUnexported(Batch{})); err != nil || diff != "" {
+			t.Error(err, diff)
+		}
+	})
+}
