@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
@@ -103,17 +104,15 @@ func parseJSON(text []byte) (Schema, error) {
 	var table struct {
 		Fields   Schema `json:"fields"`
 		Dataflow Schema `json:"BigQuery Schema"`
-		Schema   struct {
-			Fields Schema `json:"fields"`
-		} `json:"schema"`
+		Schema   Schema `json:"schema"`
+	}
+	if bytes.HasPrefix(top["schema"], []byte("{")) {
+		var shown struct{ Schema struct{ Fields Schema } }
+		err := json.Unmarshal(text, &shown)
+		return shown.Schema.Fields, explainJSON(text, err)
 	}
 	err := json.Unmarshal(text, &table)
-	for _, s = range []Schema{table.Schema.Fields, table.Fields, table.Dataflow} {
-		if len(s) > 0 {
-			break
-		}
-	}
-	return s, explainJSON(text, err)
+	return slices.Concat(table.Fields, table.Dataflow, table.Schema), explainJSON(text, err)
 }
 
 func explainJSON(text []byte, err error) error {
