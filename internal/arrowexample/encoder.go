@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/exampleschema"
 )
 
 // chunkSize is how many bytes of records are written at once. Every feature passes over them, so they should stay
@@ -106,7 +107,7 @@ func (e *Encoder) prepare(batch arrow.RecordBatch) (err error) {
 		e.plan.splitter.assign(e.key, e.splits)
 	}
 	e.sizes = zeroed(e.sizes, rows)
-	if e.plan.recordType == Raw {
+	if e.plan.recordType == exampleschema.Raw {
 		return e.measurePayloads()
 	}
 	e.measureExamples()
@@ -171,7 +172,7 @@ func (e *Encoder) measureExamples() {
 	}
 	for row := range e.sizes {
 		e.sizes[row] = fieldSize(e.contextSizes[row])
-		if e.plan.recordType == SequenceExample {
+		if e.plan.recordType == exampleschema.SequenceExample {
 			e.sizes[row] += fieldSize(e.listSizes[row])
 		}
 	}
@@ -212,7 +213,7 @@ func (e *Encoder) layOut(buf []byte, first, end int) (parts []part) {
 // write fills in the records that layOut placed.
 func (e *Encoder) write(buf []byte, first int) (err error) {
 	defer arrowbatch.Recover(&err)
-	if e.plan.recordType == Raw {
+	if e.plan.recordType == exampleschema.Raw {
 		payloads := e.outputs[0].feature
 		for i, at := range e.cursors {
 			copy(buf[at:], payloads.bytes(payloads.lists.lo[first+i]))
@@ -225,7 +226,7 @@ func (e *Encoder) write(buf []byte, first int) (err error) {
 	for _, f := range e.context {
 		f.write(buf, first, e.cursors)
 	}
-	if e.plan.recordType == SequenceExample {
+	if e.plan.recordType == exampleschema.SequenceExample {
 		for i, at := range e.cursors {
 			e.cursors[i] = putHeader(buf, at, field2, e.listSizes[first+i])
 		}

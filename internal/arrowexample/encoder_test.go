@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"example.com/recbeam.git/internal/arrowbatch/arrowtest"
+	"example.com/recbeam.git/internal/exampleschema"
 )
 
 func TestEveryType(t *testing.T) {
@@ -182,7 +183,7 @@ func TestSpec(t *testing.T) {
 		`[{"id":1,"note":"a","xy":[0.1,0.5],"tags":[1],"steps":[1]}]`,
 		`[{"id":2,"xy":["NaN",1e300],"tags":[1,2],"steps":[]},{"id":2,"xy":["+Inf",1e-300],"tags":[1,2]}]`)
 	want := Spec{
-		RecordType: SequenceExample,
+		RecordType: "sequence_example",
 		Features: map[string]FeatureSpec{
 			"id":   {Parser: "FixedLenFeature", DType: "int64", Shape: []int32{}, Column: "id", ColumnType: "INTEGER"},
 			"note": {Parser: "VarLenFeature", DType: "string", Column: "note", ColumnType: "STRING"},
@@ -211,9 +212,9 @@ func TestRefusals(t *testing.T) {
 		{`[{"name":"a","type":"RECORD","fields":[{"name":"b","type":"INT64"}]},{"name":"c","type":"INT64","description":"feature: a/b"}]`,
 			Options{}, `"a.b" and "c" would both`},
 		{`[{"name":"a","type":"RECORD","description":"feature list: a","fields":[{"name":"b","type":"INT64"}]}]`, Options{}, "described as a feature list"},
-		{list, Options{RecordType: Example}, "holds a feature list"},
+		{list, Options{Format: exampleschema.Example}, "holds a feature list"},
 		{plain, Options{Columns: []string{"b"}}, `no column "b"; the columns are "a", "x"`},
-		{plain, Options{RecordType: Raw}, "one BYTES or STRING column"},
+		{plain, Options{Format: exampleschema.Raw}, "one BYTES or STRING column"},
 		{plain, Options{Splits: halves}, "need a key column"},
 		{plain, Options{SplitKey: "a"}, "no splits"},
 		{plain, Options{Splits: halves, SplitKey: "x"}, "cannot be the split key"},
@@ -285,4 +286,13 @@ func BenchmarkEncode(b *testing.B) {
 		}
 	}
 	b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
+}
+
+func TestBorrowedDescriptions(t *testing.T) {
+	source := arrowtest.Schema(t, `[{"name":"A_b","type":"INT64","description":"feature: a/b"},{"name":"c","type":"INT64","description":"feature: x"}]`)
+	result := arrowtest.Schema(t, `[{"name":"a_B","type":"INT64"},{"name":"c","type":"INT64","description":"feature: own"},{"name":"d","type":"INT64"}]`)
+	records, _ := encode(t, result, Options{Descriptions: DescriptionsOf(source)}, `[{"a_B":1,"c":2,"d":3}]`)
+	if got := describe(records[""][0]); got != "a/b=i[1] own=i[2] d=i[3]" {
+		t.Errorf("got %s", got)
+	}
 }

@@ -17,19 +17,14 @@ import (
 	"example.com/recbeam.git/internal/exampleschema"
 )
 
-// The record types.
-const (
-	Example         = "example"
-	SequenceExample = "sequence_example"
-	Raw             = "raw"
-)
-
 // Options choose what is made of a table. They are plain data.
 type Options struct {
-	RecordType string             // "" decides from the schema
-	Columns    []string           // the columns to export; none means all
-	Splits     map[string]float64 // the share of keys in each split
-	SplitKey   string             // the column whose value picks the split
+	Format   exampleschema.Format // Auto decides from the schema
+	Columns  []string             // the columns to export; none means all
+	Splits   map[string]float64   // the share of keys in each split
+	SplitKey string               // the column whose value picks the split
+	// Descriptions stand in for those of top-level columns that name no feature. Its keys are in lower case.
+	Descriptions map[string]string
 }
 
 // kind is a tf.Feature's kind. Its value is the field's number.
@@ -89,7 +84,7 @@ func (l *leaf) depth() (n int) {
 
 // Plan says which feature each column becomes.
 type Plan struct {
-	recordType string
+	recordType exampleschema.Format
 	leaves     []*leaf   // for Raw, just the payload
 	splitter   *splitter // nil without splits
 }
@@ -100,12 +95,13 @@ func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{recordType: opts.RecordType}
+	columns = withDescriptions(columns, opts.Descriptions)
+	p := &Plan{recordType: opts.Format}
 	if p.splitter, err = newSplitter(schema, opts); err != nil {
 		return nil, err
 	}
-	if p.recordType == Raw || p.recordType == "" && looksRaw(columns) {
-		p.recordType = Raw
+	if p.recordType == exampleschema.Raw || p.recordType == exampleschema.Auto && looksRaw(columns) {
+		p.recordType = exampleschema.Raw
 		return p, p.addPayload(columns)
 	}
 	for _, column := range columns {
@@ -123,6 +119,29 @@ func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
 func described(f *bigquery.FieldSchema) (name string, featureList, ok bool) {
 	key, ok := (&exampleschema.Column{Description: f.Description}).Key()
 	return key.Name, key.List, ok
+}
+
+// DescriptionsOf returns a table's descriptions in the form that Options takes.
+func DescriptionsOf(schema bigquery.Schema) map[string]string {
+	descriptions := map[string]string{}
+	for _, f := range schema {
+		if f.Description != "" {
+			descriptions[strings.ToLower(f.Name)] = f.Description
+		}
+	}
+	return descriptions
+}
+
+func withDescriptions(columns bigquery.Schema, descriptions map[string]string) bigquery.Schema {
+	columns = slices.Clone(columns)
+	for i, f := range columns {
+		description, given := descriptions[strings.ToLower(f.Name)]
+		if _, _, isFeature := described(f); given && !isFeature {
+			changed := *f
+			changed.Description, columns[i] = description, &changed
+		}
+	}
+	return columns
 }
 
 // plays reports whether a column has one of a load's special roles, by its description or else by its name.
@@ -198,13 +217,13 @@ func (p *Plan) add(path []*bigquery.FieldSchema, prefix string) error {
 func (p *Plan) settleRecordType() error {
 	i := slices.IndexFunc(p.leaves, func(l *leaf) bool { return l.featureList })
 	switch {
-	case i >= 0 && p.recordType == Example:
+	case i >= 0 && p.recordType == exampleschema.Example:
 		return fmt.Errorf("column %q holds a feature list, which a tf.Example cannot; leave it out with tfexample.ExportColumns",
 			p.leaves[i].path[0].Name)
 	case i >= 0:
-		p.recordType = SequenceExample
-	case p.recordType == "":
-		p.recordType = Example
+		p.recordType = exampleschema.SequenceExample
+	case p.recordType == exampleschema.Auto:
+		p.recordType = exampleschema.Example
 	}
 	return nil
 }

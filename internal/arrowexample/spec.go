@@ -1,6 +1,10 @@
 package arrowexample
 
-import "math"
+import (
+	"math"
+
+	"example.com/recbeam.git/internal/exampleschema"
+)
 
 // Tally is what encoders learned from the data. It is plain data, and tallies of one plan can be added.
 type Tally struct {
@@ -61,8 +65,8 @@ var dtypes = map[kind]string{bytesList: "string", floatList: "float32", int64Lis
 
 // Spec returns the spec of the records that t counted. A feature has a fixed shape if the data allows it.
 func (p *Plan) Spec(t Tally) Spec {
-	spec := Spec{RecordType: p.recordType, Features: map[string]FeatureSpec{}, FeatureLists: map[string]FeatureSpec{}}
-	if p.recordType == Raw {
+	spec := Spec{RecordType: p.recordType.String(), Features: map[string]FeatureSpec{}, FeatureLists: map[string]FeatureSpec{}}
+	if p.recordType == exampleschema.Raw {
 		return spec
 	}
 	for i, l := range p.leaves {

@@ -1,0 +1,114 @@
+package export
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"cloud.google.com/go/bigquery"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/arrowexample"
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/frame"
+	"example.com/recbeam.git/internal/shardset"
+	"example.com/recbeam.git/sdf/tfrecord"
+	"example.com/recbeam.git/transforms/tfexample"
+)
+
+// Config describes an export. It needs Output, and either Table or Query.
+type Config struct {
+	// Table is project.dataset.table.
+	Table string
+	// Query is GoogleSQL, which [Prepare] runs in Project.
+	Query string
+	// Project pays for the query and the read. The default is the table's.
+	Project string
+	// Endpoint and StorageEndpoint are the URLs of another server, as [bqio.Endpoint] takes them.
+	Endpoint, StorageEndpoint string
+
+	// Columns are the top-level columns to export. The default is all.
+	Columns []string
+	// RecordType is as in [tfexample.ExportAs].
+	RecordType tfexample.Format
+	// NamesFrom is a table whose column descriptions give the features' names, as a query's result has none.
+	// [Prepare] reads them.
+	NamesFrom string
+	// Splits gives each split's share of the values of the column SplitKey, which need not be among Columns.
+	Splits   map[string]float64
+	SplitKey string
+
+	// Output is the prefix of the files' paths.
+	Output      string
+	Compression tfrecord.Compression
+	// ShardSize is the most bytes in a file, before compression. The default is 256 MiB.
+	ShardSize int64
+	// Overwrite replaces an earlier export to the same prefix.
+	Overwrite bool
+
+	// Lanes is the number of parallel branches. Prism needs one for each core; other runners need just the default, one.
+	Lanes int
+
+	names bigquery.Schema // of NamesFrom
+}
+
+// Validate finds the mistakes that need no I/O.
+func (cfg Config) Validate() error {
+	if (cfg.Table == "") == (cfg.Query == "") {
+		return errors.New("an export needs either a table or a query")
+	}
+	return cmp.Or(cfg.endpoints().Validate(), cfg.files().Validate(), cfg.encoding().CheckSplits())
+}
+
+// Build adds the export to a pipeline, and returns a PCollection<string> of the shards' paths. It panics if cfg is not
+// valid, or if it has a Query or NamesFrom and did not come from [Prepare].
+func Build(s beam.Scope, cfg Config) beam.PCollection {
+	s = s.Scope("export.Build")
+	if err := cfg.Validate(); err != nil {
+		panic(fmt.Errorf("export.Build: %w", err))
+	}
+	if cfg.Query != "" || cfg.NamesFrom != "" {
+		panic("export.Build: a Config with a Query or NamesFrom must go through export.Prepare first")
+	}
+	read := cfg.Columns
+	if len(read) > 0 && cfg.SplitKey != "" {
+		read = append(slices.Clone(read), cfg.SplitKey)
+	}
+	batches := bqio.ReadBatches(s, cfg.Table, bqio.Endpoint(cfg.Endpoint, cfg.StorageEndpoint),
+		bqio.ReadProject(cfg.Project), bqio.ReadColumns(read...), bqio.ReadLanes(cfg.Lanes))
+
+	records := tfexample.Export(s, batches, tfexample.ExportAs(cfg.RecordType), tfexample.ExportColumns(cfg.Columns...),
+		tfexample.ExportNamesFrom(cfg.names), tfexample.ExportSplits(cfg.SplitKey, cfg.Splits))
+
+	files := cfg.files()
+	write := []tfrecord.WriteOption{
+		tfrecord.WriteCompression(cfg.Compression), tfrecord.WriteShardSize(files.ShardSize),
+		tfrecord.WriteSplits(files.Splits...), tfrecord.WriteSpec(records.Spec),
+	}
+	if cfg.Overwrite {
+		write = append(write, tfrecord.WriteOverwrite())
+	}
+	return tfrecord.WriteBatches(s, cfg.Output, records.Lanes, write...)
+}
+
+func (cfg Config) endpoints() bqclient.Endpoints {
+	return bqclient.Endpoints{REST: cfg.Endpoint, GRPC: cfg.StorageEndpoint}
+}
+
+func (cfg Config) encoding() arrowexample.Options {
+	return arrowexample.Options{
+		Format: exampleschema.Format(cfg.RecordType), Columns: cfg.Columns, Splits: cfg.Splits, SplitKey: cfg.SplitKey,
+		Descriptions: arrowexample.DescriptionsOf(cfg.names),
+	}
+}
+
+func (cfg Config) files() shardset.Set {
+	return shardset.Set{
+		Prefix: cfg.Output, Compression: frame.Compression(cmp.Or(cfg.Compression, tfrecord.None)),
+		ShardSize: cmp.Or(cfg.ShardSize, shardset.DefaultShardSize), Splits: slices.Sorted(maps.Keys(cfg.Splits)), Overwrite: cfg.Overwrite,
+	}
+}

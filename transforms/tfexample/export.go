@@ -1,0 +1,179 @@
+package tfexample
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"cloud.google.com/go/bigquery"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/arrowexample"
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/sdf/tfrecord"
+)
+
+func init() {
+	beam.RegisterType(reflect.TypeFor[exportTally]())
+	register.DoFn3x1[bqio.ArrowBatch, func(tfrecord.Payloads), func(int, exportTally), error](&exportFn{})
+	register.DoFn2x2[int, func(*exportTally) bool, []byte, error](&specFn{})
+	register.Emitter1[tfrecord.Payloads]()
+	register.Emitter2[int, exportTally]()
+	register.Iter1[exportTally]()
+}
+
+// ExportOption adjusts [Export].
+type ExportOption func(*exportConfig)
+
+type exportConfig struct{ arrowexample.Options }
+
+// ExportAs chooses the records to make. With [Auto], the default, the table of a raw load gives its payloads, a table
+// with a feature list gives SequenceExamples, and any other gives Examples. [Raw] takes one BYTES or STRING column.
+func ExportAs(f Format) ExportOption {
+	return func(c *exportConfig) { c.Format = exampleschema.Format(f) }
+}
+
+// ExportColumns exports only the named columns. It is for leaving out the key of [ExportSplits]: a column that is not
+// needed at all is better left unread, with bqio.ReadColumns.
+func ExportColumns(names ...string) ExportOption {
+	return func(c *exportConfig) { c.Columns = slices.Clone(names) }
+}
+
+// ExportSplits sends each row to a split, by a hash of its value in the key column. The shares add up to 1. With the
+// same shares, a key goes to the same split in every run. Give the same names to tfrecord.WriteSplits.
+func ExportSplits(key string, shares map[string]float64) ExportOption {
+	return func(c *exportConfig) { c.SplitKey, c.Splits = key, maps.Clone(shares) }
+}
+
+// ExportNamesFrom restores feature names from the column descriptions in another table's schema, matching columns by
+// name. The result of a query needs it, since it has no descriptions of its own.
+func ExportNamesFrom(schema bigquery.Schema) ExportOption {
+	return func(c *exportConfig) { c.Descriptions = arrowexample.DescriptionsOf(schema) }
+}
+
+// Exported holds the outputs of [Export].
+type Exported struct {
+	// Lanes holds a PCollection<tfrecord.Payloads> for each lane of the input, for tfrecord.WriteBatches.
+	Lanes []beam.PCollection
+	// Spec is a PCollection<[]byte> of one JSON object, for tfrecord.WriteSpec. It says how TensorFlow can parse each
+	// feature, and how many FLOAT64 values lost precision in becoming 32-bit floats.
+	Spec beam.PCollection
+}
+
+// Export turns the rows of one table, as bqio.ReadBatches returns them, into serialized records.
+//
+// A column becomes the feature that its description names, or else a feature of its own name. A NULL or an empty
+// array gives no feature. Two columns that would give one feature fail the job. docs/export.md maps each type.
+func Export(s beam.Scope, lanes []beam.PCollection, opts ...ExportOption) Exported {
+	s = s.Scope("tfexample.Export")
+	var c exportConfig
+	for _, opt := range opts {
+		opt(&c)
+	}
+	if err := c.CheckSplits(); err != nil {
+		panic(fmt.Errorf("tfexample.ExportSplits: %w", err))
+	}
+	var out Exported
+	var tallies []beam.PCollection
+	for _, batches := range lanes {
+		records, tally := beam.ParDo2(s, &exportFn{Options: c.Options}, batches)
+		out.Lanes, tallies = append(out.Lanes, records), append(tallies, tally)
+	}
+	out.Spec = beam.ParDo(s, &specFn{Options: c.Options}, beam.GroupByKey(s, beam.Flatten(s, tallies...)))
+	return out
+}
+
+// exportTally is what one bundle saw. Unlike a counter, it is not counted twice if the bundle is retried.
+type exportTally struct {
+	Schema string
+	Tally  arrowexample.Tally
+}
+
+var errMixedTables = errors.New("tfexample.Export got batches of different schemas; export one table at a time")
+
+func planExport(schema string, opts arrowexample.Options) (*arrowexample.Plan, error) {
+	parsed, err := bqclient.ParseSchema(schema)
+	if err != nil {
+		return nil, err
+	}
+	return arrowexample.NewPlan(parsed.Fields, opts)
+}
+
+type exportFn struct {
+	Options arrowexample.Options
+
+	schema  string
+	encoder *arrowexample.Encoder
+	decoder *arrowbatch.Decoder
+}
+
+func (fn *exportFn) StartBundle(func(tfrecord.Payloads), func(int, exportTally)) {
+	fn.encoder, fn.decoder = nil, nil
+}
+
+func (fn *exportFn) ProcessElement(b bqio.ArrowBatch, emit func(tfrecord.Payloads), _ func(int, exportTally)) error {
+	if err := fn.export(b, emit); err != nil {
+		return fmt.Errorf("table %s: %w", b.Table, err)
+	}
+	return nil
+}
+
+func (fn *exportFn) export(b bqio.ArrowBatch, emit func(tfrecord.Payloads)) (err error) {
+	if fn.encoder == nil {
+		plan, err := planExport(b.Schema, fn.Options)
+		if err != nil {
+			return err
+		}
+		fn.schema, fn.encoder = b.Schema, plan.NewEncoder()
+	}
+	if b.Schema != fn.schema {
+		return errMixedTables
+	}
+	if b.Rows == 0 {
+		return nil
+	}
+	if fn.decoder == nil {
+		if fn.decoder, err = arrowbatch.NewDecoder(b.ArrowSchema); err != nil {
+			return err
+		}
+	}
+	rows, err := fn.decoder.Decode(b.Data, b.Rows)
+	if err != nil {
+		return err
+	}
+	return fn.encoder.Encode(rows, func(split string, data []byte, ends []int) {
+		emit(tfrecord.Payloads{Split: split, Data: data, Ends: ends})
+	})
+}
+
+func (fn *exportFn) FinishBundle(_ func(tfrecord.Payloads), emit func(int, exportTally)) {
+	if fn.encoder != nil {
+		emit(0, exportTally{Schema: fn.schema, Tally: fn.encoder.Tally()})
+	}
+}
+
+// specFn adds up the tallies.
+type specFn struct{ Options arrowexample.Options }
+
+func (fn *specFn) ProcessElement(_ int, next func(*exportTally) bool) ([]byte, error) {
+	var total exportTally
+	next(&total) // a group is never empty
+	for t := (exportTally{}); next(&t); t = (exportTally{}) {
+		if t.Schema != total.Schema {
+			return nil, errMixedTables
+		}
+		total.Tally.Add(t.Tally)
+	}
+	plan, err := planExport(total.Schema, fn.Options)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(plan.Spec(total.Tally))
+}
