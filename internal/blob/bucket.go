@@ -122,12 +122,8 @@ func (s bucketStore) list(ctx context.Context, q query) ([]Object, error) {
 
 func (s bucketStore) open(ctx context.Context, o Object, end int64) (Reader, error) {
 	if o.Size == 0 { // no read will come to check it
-		now, err := s.stat(ctx, o.Path)
-		if err != nil {
-			return nil, asChanged(err)
-		}
-		if now != o {
-			return nil, ErrChanged
+		if err := checkStored(ctx, s, o); err != nil {
+			return nil, err
 		}
 	}
 	return newRangeReader(ctx, s.service, o, end), nil
@@ -137,8 +133,10 @@ func (s bucketStore) open(ctx context.Context, o Object, end int64) (Reader, err
 func asChanged(err error) error {
 	if status, ok := errors.AsType[*statusError](err); ok {
 		switch status.code {
-		case http.StatusNotFound, http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
-			return ErrChanged
+		case http.StatusNotFound:
+			return errDeleted
+		case http.StatusPreconditionFailed, http.StatusRequestedRangeNotSatisfiable:
+			return errReplaced
 		}
 	}
 	return err

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"strconv"
+	"sync/atomic"
 
 	"cloud.google.com/go/storage"
 	"github.com/googleapis/gax-go/v2"
@@ -117,15 +119,29 @@ func (gcsService) get(ctx context.Context, o Object, off, n int64) (io.ReadClose
 	}
 	// Without ReadCompressed, the service inflates an object stored with Content-Encoding: gzip, and ignores the range.
 	pinned := c.object(locate(o.Path)).If(storage.Conditions{GenerationMatch: generation}).ReadCompressed(true)
+	ctx, seal := untilNextRequest(ctx)
 	r, err := pinned.NewRangeReader(ctx, off, n)
-	if err != nil {
+	if seal(); err != nil {
 		return nil, c.explain(err)
 	}
 	if r.Attrs.Generation != 0 && r.Attrs.Generation != generation {
 		_ = r.Close()
-		return nil, ErrChanged
+		return nil, errReplaced
 	}
 	return r, nil
+}
+
+// untilNextRequest returns a context that ends when a request is made with it after seal has been called.
+// The client reopens a broken download at once and without limit; this leaves resuming to rangeReader.
+func untilNextRequest(parent context.Context) (ctx context.Context, seal func()) {
+	ctx, cancel := context.WithCancelCause(parent)
+	var sealed atomic.Bool
+	trace := &httptrace.ClientTrace{GetConn: func(string) {
+		if sealed.Load() {
+			cancel(io.ErrUnexpectedEOF)
+		}
+	}}
+	return httptrace.WithClientTrace(ctx, trace), func() { sealed.Store(true) }
 }
 
 func (gcsService) put(ctx context.Context, at location) (Writer, error) {

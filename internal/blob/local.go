@@ -102,7 +102,7 @@ func (localStore) open(_ context.Context, o Object, _ int64) (Reader, error) {
 	// O_NONBLOCK spares package os four system calls for each file, and cannot hang on a pipe put in the file's place.
 	file, err := os.OpenFile(o.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if isMissing(err) {
-		return nil, fmt.Errorf("deleted: %w", ErrChanged)
+		return nil, errDeleted
 	}
 	if err != nil {
 		return nil, bare(err)
@@ -138,10 +138,7 @@ func (r *localReader) checkVersion() error {
 	if err != nil {
 		return bare(err)
 	}
-	if info.Size() != r.pinned.Size || localVersion(info) != r.pinned.Version {
-		return ErrChanged
-	}
-	return nil
+	return checkSame(r.pinned, Object{Size: info.Size(), Version: localVersion(info)})
 }
 
 func (localStore) create(_ context.Context, path string) (Writer, error) {

@@ -91,11 +91,7 @@ type pluginReader struct {
 }
 
 func (r *pluginReader) checkVersion() error {
-	now, err := pluginStore{}.stat(r.ctx, r.pinned.Path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && now != r.pinned {
-		return ErrChanged
-	}
-	return err
+	return checkStored(r.ctx, pluginStore{}, r.pinned)
 }
 
 func (r *pluginReader) ReadAt(p []byte, off int64) (int, error) {

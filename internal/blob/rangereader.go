@@ -57,7 +57,7 @@ func (r *rangeReader) ReadAt(p []byte, off int64) (n int, err error) {
 		}
 		got, err := r.read(p[n:want])
 		if n += got; got > 0 {
-			drops = 0
+			drops, backoff = 0, gax.Backoff{Initial: firstPause}
 		} else if err != nil {
 			if drops++; drops == maxDrops {
 				return n, fmt.Errorf("the download broke off %d times at stored byte %d: %w", drops, r.off, err)

@@ -151,7 +151,7 @@ func (s3Service) get(ctx context.Context, o Object, off, n int64) (io.ReadCloser
 	}
 	switch got := etag(out.ETag); {
 	case got != o.Version && got != "" && o.Version != "":
-		err = ErrChanged
+		err = errReplaced
 	case off > 0 && !strings.HasPrefix(aws.ToString(out.ContentRange), fmt.Sprintf("bytes %d-", off)):
 		err = errors.New("the server ignores byte ranges")
 	default:

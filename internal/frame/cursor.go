@@ -1,9 +1,7 @@
 package frame
 
 import (
-	"encoding/binary"
 	"fmt"
-	"hash/crc32"
 	"io"
 )
 
@@ -14,8 +12,6 @@ const (
 	hopAhead = 128 << 10
 	// seekLength is the record length from which fetching headers one by one beats reading through.
 	seekLength = 8 << 10
-	// hugeLength is the record length from which a file's record is verified before memory is spent on it.
-	hugeLength = 32 << 20
 )
 
 // Options say how to read.
@@ -62,6 +58,7 @@ type Cursor struct {
 
 	layers [maxLayers]inflater // outermost first
 	depth  int                 // how many are in use
+	scout  *Cursor             // see worthLoading
 }
 
 // OpenFile puts the cursor at offset 0 of a file of the given size.
@@ -76,7 +73,7 @@ func (c *Cursor) OpenStream(stream io.Reader, opts Options) {
 
 func (c *Cursor) open(w window, opts Options) {
 	w.buf = c.buf[:0]
-	c.window, c.opts, c.off, c.depth = w, opts, 0, 0
+	c.window, c.opts, c.off, c.depth, c.scout = w, opts, 0, 0, nil
 }
 
 // Shrink lets go of a buffer that a large record made grow.
@@ -175,32 +172,26 @@ func (c *Cursor) step(load bool) (Step, error) {
 func (c *Cursor) stepOverFrame(length int64, load bool) (Step, error) {
 	off, end := c.off, c.off+length+Overhead
 	if end > c.size {
-		return c.truncated(length), nil
+		return c.lostPayload(end), nil
 	}
 	if length > c.opts.MaxRecord {
 		reason := fmt.Sprintf("the record claims %d bytes, over the limit of %d", length, c.opts.MaxRecord)
 		return Step{}, &Error{off, reason, "if records this large are expected, raise tfrecord.ReadMaxRecordSize"}
 	}
-	if !load {
+	switch {
+	case !load:
 		c.pace(length)
 		if c.startsStep(end) || c.intactInPieces(off, end) {
 			return Step{Offset: off, End: end}, nil
 		}
-	} else if c.file == nil || length < hugeLength || c.intactInPieces(off, end) {
-		b := c.peek(off, end-off)
-		if int64(len(b)) < end-off {
-			return c.truncated(length), nil
+	case length < hugeLength || c.worthLoading(off, end):
+		if b := c.peek(off, end-off); int64(len(b)) >= end-off && payloadIntact(b[:end-off]) {
+			return Step{Offset: off, End: end, Frame: b[:end-off]}, nil
 		}
-		if b = b[:end-off]; payloadIntact(b) {
-			return Step{Offset: off, End: end, Frame: b}, nil
-		}
+	case c.file == nil:
+		return c.lostHugePayload(end), nil
 	}
-	return c.lostPayload(end, "corrupt record: its payload fails its checksum"), nil
-}
-
-func (c *Cursor) truncated(length int64) Step {
-	const format = "truncated: the record claims %d bytes and a checksum, but only %d bytes follow its header"
-	return c.lostPayload(c.off+length+Overhead, fmt.Sprintf(format, length, c.size-c.off-HeaderSize))
+	return c.lostPayload(end), nil
 }
 
 // pace sets how far to read ahead when hopping over records like one of this length.
@@ -220,21 +211,4 @@ func (c *Cursor) headerAt(off int64) (int64, bool) {
 func (c *Cursor) startsStep(off int64) bool {
 	_, ok := c.headerAt(off)
 	return ok || off == c.size
-}
-
-// intactInPieces checks the payload of a file's frame without holding all of it.
-func (c *Cursor) intactInPieces(off, end int64) bool {
-	var crc uint32
-	footer := end - FooterSize
-	for off += HeaderSize; off < footer; {
-		n := min(footer-off, readAhead)
-		b := c.peek(off, n)
-		if int64(len(b)) < n {
-			return false
-		}
-		crc = crc32.Update(crc, castagnoli, b[:n])
-		off += n
-	}
-	b := c.peek(footer, FooterSize)
-	return len(b) >= FooterSize && mask(crc) == binary.LittleEndian.Uint32(b)
 }

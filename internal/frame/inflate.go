@@ -149,12 +149,18 @@ func (c *Cursor) noteBreak(step Step, err error) (Step, error) {
 	}
 	step.Damage += z.broken
 	if c.opts.Salvage {
-		if first := z.resume(); first != nil {
-			c.base, c.buf, c.size = c.size, append(c.buf[:0], first...), unknownSize
-		}
-		if z.source.err != nil {
+		if c.passBreak(); z.source.err != nil {
 			return step, fmt.Errorf("offset %d: %w", step.Offset, z.source.err)
 		}
 	}
 	return step, nil
+}
+
+// passBreak carries the stream on after the break at its end, and reports whether there is more.
+func (c *Cursor) passBreak() bool {
+	first := c.layers[c.depth-1].resume()
+	if first != nil {
+		c.base, c.buf, c.size = c.size, append(c.buf[:0], first...), unknownSize
+	}
+	return first != nil
 }

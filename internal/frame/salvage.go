@@ -3,6 +3,7 @@ package frame
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 )
 
 // searchAhead is the least that a search for a header reads at a time.
@@ -22,8 +23,8 @@ func (c *Cursor) lostHeader(reason string) Step {
 // If a step starts at end, the claim is taken to be true. Otherwise bytes may be missing, and later records may have
 // moved up into the claimed stretch. They must be told from frames nested in the lost payload: a chain of nested
 // frames stops short of the footer, while one of later records runs on past it, or to the end of the file.
-func (c *Cursor) lostPayload(end int64, reason string) Step {
-	step := Step{Offset: c.off, End: end, Damage: reason}
+func (c *Cursor) lostPayload(end int64) Step {
+	step := Step{Offset: c.off, End: end, Damage: c.payloadFault(end)}
 	if !c.opts.Salvage || c.startsStep(end) {
 		return step
 	}
@@ -38,6 +39,15 @@ func (c *Cursor) lostPayload(end int64, reason string) Step {
 		}
 		from = last + 1
 	}
+}
+
+// payloadFault says what is wrong with the frame from the cursor to end.
+func (c *Cursor) payloadFault(end int64) string {
+	if end <= c.size {
+		return "corrupt record: its payload fails its checksum"
+	}
+	const format = "truncated: the record claims %d bytes and a checksum, but only %d bytes follow its header"
+	return fmt.Sprintf(format, end-c.off-Overhead, c.size-c.off-HeaderSize)
 }
 
 // followChain hops from the header at off, and reports whether the chain outruns a payload that should stop at
