@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -30,6 +31,10 @@ type trial struct {
 	want []int64
 	// delivered reads the ids at the destination: by default, those passed to deliver.
 	delivered func() ([]int64, error)
+
+	// input is the file that the pipelines read, and provocation what is done to its reader.
+	input       input
+	provocation provocation
 
 	pipeline     *beam.Pipeline
 	requirements []requirement
@@ -63,7 +68,19 @@ func (t *trial) run(opts ...localrun.Option) error {
 	return err
 }
 
+// try runs a form. Prism stops splitting a bundle for good if its first attempt comes before the bundle has
+// started, as it may on a busy machine. Such a run says nothing about the form, and is made again.
 func (s Scenario) try(ctx context.Context, runner string, form func(*trial) error, fixed bool) (outcome Outcome) {
+	for range 3 {
+		outcome = s.tryOnce(ctx, runner, form, fixed)
+		if outcome.Err == nil || !strings.Contains(outcome.Err.Error(), errNotSplit.Error()) {
+			break
+		}
+	}
+	return outcome
+}
+
+func (s Scenario) tryOnce(ctx context.Context, runner string, form func(*trial) error, fixed bool) (outcome Outcome) {
 	if reason := s.Skip(runner); reason != "" {
 		return Outcome{Mismatch: errors.New(reason)}
 	}
