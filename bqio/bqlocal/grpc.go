@@ -2,9 +2,7 @@ package bqlocal
 
 import (
 	"context"
-	"errors"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -13,10 +11,7 @@ import (
 	"google.golang.org/grpc/encoding"
 	protocodec "google.golang.org/grpc/encoding/proto"
 	"google.golang.org/grpc/keepalive"
-	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/peer"
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
 
 	"example.com/recbeam.git/bqio/bqlocal/internal/store"
 )
@@ -40,6 +35,7 @@ func (s *Server) newGRPCServer() *grpc.Server {
 		grpc.WaitForHandlers(true),
 	)
 	storagepb.RegisterBigQueryWriteServer(server, writeService{Server: s})
+	storagepb.RegisterBigQueryReadServer(server, readService{Server: s})
 	return server
 }
 
@@ -92,70 +88,4 @@ func (l *trackingListener) cut(ctx context.Context) {
 			_ = conn.(*trackedConn).Close() // it may be closed already
 		}
 	}
-}
-
-// appendRequest is an AppendRowsRequest whose rows are left where they arrived. Unmarshalling them would
-// allocate and copy each one.
-type appendRequest struct {
-	storagepb.AppendRowsRequest
-	rows   []byte // a ProtoRows message, within buffer
-	buffer *[]byte
-}
-
-var requestBuffers = sync.Pool{New: func() any { return new([]byte) }}
-
-func (r *appendRequest) size() int64 { return int64(len(*r.buffer)) }
-
-func (r *appendRequest) release() { requestBuffers.Put(r.buffer) }
-
-// codec is gRPC's protobuf codec, with its own way for an appendRequest.
-type codec struct{ encoding.CodecV2 }
-
-func (c codec) Unmarshal(data mem.BufferSlice, v any) error {
-	r, ok := v.(*appendRequest)
-	if !ok {
-		return c.CodecV2.Unmarshal(data, v)
-	}
-	r.buffer = requestBuffers.Get().(*[]byte)
-	*r.buffer = slices.Grow((*r.buffer)[:0], data.Len())[:data.Len()]
-	data.CopyTo(*r.buffer)
-	return r.unmarshal(*r.buffer)
-}
-
-func (r *appendRequest) unmarshal(message []byte) error {
-	const protoRowsField, rowsField = 4, 2
-	rest, protoData, err := extract(message, protoRowsField)
-	if err != nil {
-		return err
-	}
-	if protoData != nil {
-		if protoData, r.rows, err = extract(protoData, rowsField); err != nil {
-			return err
-		}
-		rest = protowire.AppendBytes(protowire.AppendTag(rest, protoRowsField, protowire.BytesType), protoData)
-	}
-	return proto.Unmarshal(rest, &r.AppendRowsRequest)
-}
-
-// extract returns a copy of a message without one message field, and that field's value, or nil.
-func extract(message []byte, field protowire.Number) (rest, value []byte, err error) {
-	for len(message) > 0 {
-		number, wire, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return nil, nil, errors.New("the request is not a valid protobuf message")
-		}
-		if number != field || wire != protowire.BytesType {
-			rest = append(rest, message[:size]...)
-		} else {
-			_, _, tagSize := protowire.ConsumeTag(message)
-			part, _ := protowire.ConsumeBytes(message[tagSize:])
-			if value == nil {
-				value = slices.Clip(part)
-			} else { // a repeated occurrence is merged
-				value = append(value, part...)
-			}
-		}
-		message = message[size:]
-	}
-	return rest, value, nil
 }

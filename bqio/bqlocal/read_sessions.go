@@ -4,6 +4,9 @@ import (
 	"sync"
 	"time"
 
+	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
+
+	"example.com/recbeam.git/bqio/bqlocal/internal/arrowipc"
 	"example.com/recbeam.git/bqio/bqlocal/internal/schema"
 	"example.com/recbeam.git/bqio/bqlocal/internal/store"
 )
@@ -15,6 +18,8 @@ type session struct {
 	columns schema.Schema
 	snap    *store.Snapshot
 	expires time.Time
+	encoder *arrowipc.Encoder
+	schema  *storagepb.ArrowSchema
 }
 
 type sessionSet struct {

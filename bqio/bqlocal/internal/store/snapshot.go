@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 
@@ -44,6 +45,30 @@ func (s *Store) Release(snap *Snapshot) {
 	for id := range snap.logs {
 		s.use(id, -1)
 	}
+}
+
+// Cut divides the rows into at most n runs of about the same size in bytes, and returns where each ends.
+func (snap *Snapshot) Cut(n int64) (ends []int64) {
+	n = min(n, snap.Rows)
+	var row, size, last int64 // the rows and bytes before a segment, and the last end
+	part := int64(1)
+	for _, seg := range snap.segments {
+		for ; part < n; part++ {
+			into := float64(snap.Bytes)*float64(part)/float64(n) - float64(size)
+			if into >= float64(seg.Bytes) {
+				break
+			}
+			// Every run gets a row, however uneven the segments are.
+			end := row + int64(math.Round(into/float64(seg.Bytes)*float64(seg.Rows())))
+			last = min(max(end, last+1), snap.Rows-(n-part))
+			ends = append(ends, last)
+		}
+		row, size = row+seg.Rows(), size+seg.Bytes
+	}
+	if n > 0 {
+		ends = append(ends, snap.Rows)
+	}
+	return ends
 }
 
 // A batch ends once it has this many bytes, or this many cells, since NULLs take no room in storage.

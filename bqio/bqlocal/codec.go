@@ -1,0 +1,115 @@
+package bqlocal
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/mem"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+)
+
+// bufferPool is a mem.BufferPool that, unlike gRPC's own, does not clear the buffers.
+type bufferPool struct{ pool sync.Pool }
+
+var buffers bufferPool
+
+func (p *bufferPool) Get(length int) *[]byte {
+	b, ok := p.pool.Get().(*[]byte)
+	if !ok {
+		b = new([]byte)
+	}
+	*b = slices.Grow((*b)[:0], length)[:length]
+	return b
+}
+
+func (p *bufferPool) Put(b *[]byte) { p.pool.Put(b) }
+
+// appendRequest is an AppendRowsRequest whose rows are left where they arrived. Unmarshalling them would
+// allocate and copy each one.
+type appendRequest struct {
+	storagepb.AppendRowsRequest
+	rows   []byte // a ProtoRows message, within buffer
+	buffer *[]byte
+}
+
+func (r *appendRequest) size() int64 { return int64(len(*r.buffer)) }
+
+func (r *appendRequest) release() { buffers.Put(r.buffer) }
+
+// codec is gRPC's protobuf codec, with its own way for the two messages that carry rows.
+type codec struct{ encoding.CodecV2 }
+
+func (c codec) Unmarshal(data mem.BufferSlice, v any) error {
+	r, ok := v.(*appendRequest)
+	if !ok {
+		return c.CodecV2.Unmarshal(data, v)
+	}
+	r.buffer = buffers.Get(data.Len())
+	data.CopyTo(*r.buffer)
+	return r.unmarshal(*r.buffer)
+}
+
+func (r *appendRequest) unmarshal(message []byte) error {
+	const protoRowsField, rowsField = 4, 2
+	rest, protoData, err := extract(message, protoRowsField)
+	if err != nil {
+		return err
+	}
+	if protoData != nil {
+		if protoData, r.rows, err = extract(protoData, rowsField); err != nil {
+			return err
+		}
+		rest = protowire.AppendBytes(protowire.AppendTag(rest, protoRowsField, protowire.BytesType), protoData)
+	}
+	return proto.Unmarshal(rest, &r.AppendRowsRequest)
+}
+
+// extract returns a copy of a message without one message field, and that field's value, or nil.
+func extract(message []byte, field protowire.Number) (rest, value []byte, err error) {
+	for len(message) > 0 {
+		number, wire, size := protowire.ConsumeField(message)
+		if size < 0 {
+			return nil, nil, errors.New("the request is not a valid protobuf message")
+		}
+		if number != field || wire != protowire.BytesType {
+			rest = append(rest, message[:size]...)
+		} else {
+			_, _, tagSize := protowire.ConsumeTag(message)
+			part, _ := protowire.ConsumeBytes(message[tagSize:])
+			if value == nil {
+				value = slices.Clip(part)
+			} else { // a repeated occurrence is merged
+				value = append(value, part...)
+			}
+		}
+		message = message[size:]
+	}
+	return rest, value, nil
+}
+
+// readResponse is a ReadRowsResponse whose record batch goes to gRPC without a copy.
+type readResponse struct {
+	storagepb.ReadRowsResponse
+	batch *[]byte // from buffers; gRPC puts it back
+}
+
+func (c codec) Marshal(v any) (mem.BufferSlice, error) {
+	r, ok := v.(*readResponse)
+	if !ok {
+		return c.CodecV2.Marshal(v)
+	}
+	head, err := proto.Marshal(&r.ReadRowsResponse)
+	if err != nil {
+		return nil, err
+	}
+	const recordBatchField, serializedField = 4, 1
+	size := len(*r.batch)
+	head = protowire.AppendTag(head, recordBatchField, protowire.BytesType)
+	head = protowire.AppendVarint(head, uint64(protowire.SizeTag(serializedField)+protowire.SizeBytes(size)))
+	head = protowire.AppendVarint(protowire.AppendTag(head, serializedField, protowire.BytesType), uint64(size))
+	return mem.BufferSlice{mem.SliceBuffer(head), mem.NewBuffer(r.batch, &buffers)}, nil
+}

@@ -1,0 +1,196 @@
+package bqlocal
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"example.com/recbeam.git/bqio/bqlocal/internal/arrowipc"
+	"example.com/recbeam.git/bqio/bqlocal/internal/rows"
+	"example.com/recbeam.git/bqio/bqlocal/internal/store"
+)
+
+// streamBytes is the size of a read stream when the client leaves their number to the server.
+const streamBytes = 64 << 20
+
+// readService is the Storage Read API.
+type readService struct {
+	storagepb.UnimplementedBigQueryReadServer
+	*Server
+}
+
+// readStream is a run of a session's rows. Its name says which, so the server keeps nothing for it.
+type readStream struct {
+	*session
+	from, to int64
+}
+
+func (r readStream) proto() *storagepb.ReadStream {
+	return &storagepb.ReadStream{Name: fmt.Sprintf("%s/streams/%d-%d", r.name, r.from, r.to)}
+}
+
+func (s *Server) findReadStream(name string) (r readStream, err error) {
+	sessionName, id, _ := strings.Cut(name, "/streams/")
+	if _, err := fmt.Sscanf(id, "%d-%d", &r.from, &r.to); err != nil || r.from < 0 || r.from > r.to {
+		return r, invalid("Invalid stream name.").about(name, 0)
+	}
+	if r.session = s.sessions.get(sessionName); r.session == nil || !s.clock.now().Before(r.expires) {
+		return r, newError(codes.FailedPrecondition, "The read session has expired, or the server has restarted.").about(name, 0)
+	}
+	if r.to > r.snap.Rows {
+		return r, invalid("Invalid stream name.").about(name, 0)
+	}
+	return r, nil
+}
+
+func checkSessionRequest(req *storagepb.CreateReadSessionRequest) error {
+	session, options := req.GetReadSession(), req.GetReadSession().GetReadOptions()
+	most, least := req.GetMaxStreamCount(), req.GetPreferredMinStreamCount()
+	switch {
+	case !strings.HasPrefix(req.GetParent(), "projects/"):
+		return invalid("Invalid parent %q: want projects/P.", req.GetParent())
+	case most < 0 || least < 0 || most > 0 && least > most:
+		return invalid("max_stream_count and preferred_min_stream_count must not be negative, and the second must not exceed the first.")
+	case session.GetDataFormat() != storagepb.DataFormat_ARROW:
+		return unsupported("data formats other than ARROW")
+	case options.GetRowRestriction() != "":
+		return unsupported("row_restriction")
+	case session.GetTableModifiers().GetSnapshotTime() != nil:
+		return unsupported("snapshot_time")
+	case options != nil && options.SamplePercentage != nil:
+		return unsupported("sample_percentage")
+	}
+	return nil
+}
+
+func (s readService) CreateReadSession(ctx context.Context, req *storagepb.CreateReadSessionRequest) (*storagepb.ReadSession, error) {
+	table, err := parseTablePath(req.GetReadSession().GetTable())
+	if err = cmp.Or(err, checkSessionRequest(req)); err != nil {
+		return nil, err
+	}
+	return unary(s.Server, s.newCall(ctx, "CreateReadSession", table), func() (*storagepb.ReadSession, error) {
+		t, snap, err := s.snapshot(table)
+		if err != nil {
+			return nil, err
+		}
+		r, err := s.newSession(req, t, snap)
+		if err != nil {
+			s.store.Release(snap)
+			return nil, err
+		}
+		s.sessions.add(r)
+		response := &storagepb.ReadSession{
+			Name: r.name, Table: table.Path(), ExpireTime: timestamppb.New(r.expires), DataFormat: storagepb.DataFormat_ARROW,
+			Schema: &storagepb.ReadSession_ArrowSchema{ArrowSchema: r.schema}, ReadOptions: req.GetReadSession().GetReadOptions(),
+			EstimatedRowCount: snap.Rows, EstimatedTotalBytesScanned: snap.Bytes,
+		}
+		count := max(1+snap.Bytes/streamBytes, int64(req.GetPreferredMinStreamCount()))
+		count = min(count, cmp.Or(int64(req.GetMaxStreamCount()), count), s.limits.ReadStreams)
+		from := int64(0)
+		for _, to := range snap.Cut(count) {
+			response.Streams = append(response.Streams, readStream{r, from, to}.proto())
+			from = to
+		}
+		return response, nil
+	})
+}
+
+func (s *Server) newSession(req *storagepb.CreateReadSessionRequest, t *store.Table, snap *store.Snapshot) (*session, error) {
+	options := req.GetReadSession().GetReadOptions()
+	columns, err := t.Columns.Select(options.GetSelectedFields())
+	if err != nil {
+		return nil, invalid("request failed: %v", err).about(t.Name.Path(), 0)
+	}
+	var compression []ipc.Option
+	switch options.GetArrowSerializationOptions().GetBufferCompression() {
+	case storagepb.ArrowSerializationOptions_LZ4_FRAME:
+		compression = append(compression, ipc.WithLZ4())
+	case storagepb.ArrowSerializationOptions_ZSTD:
+		compression = append(compression, ipc.WithZstd())
+	}
+	r := &session{
+		name:  fmt.Sprintf("%s/locations/%s/sessions/%s", req.GetParent(), strings.ToLower(t.Meta.Location), rand.Text()),
+		table: t.Name, columns: columns, snap: snap, expires: s.clock.now().Add(sessionLifetime),
+		encoder: arrowipc.NewEncoder(columns, compression...), schema: &storagepb.ArrowSchema{},
+	}
+	r.schema.SerializedSchema, err = r.encoder.Schema()
+	return r, err
+}
+
+func (s readService) ReadRows(req *storagepb.ReadRowsRequest, rpc storagepb.BigQueryRead_ReadRowsServer) error {
+	if err := s.readRows(req, rpc); err != nil {
+		return asAPIError(err)
+	}
+	return nil
+}
+
+func (s *Server) readRows(req *storagepb.ReadRowsRequest, rpc storagepb.BigQueryRead_ReadRowsServer) error {
+	name, done := req.GetReadStream(), req.GetOffset()
+	r, err := s.findReadStream(name)
+	if err != nil {
+		return err
+	}
+	total := r.to - r.from
+	if done < 0 || done > total {
+		return newError(codes.OutOfRange, "The offset %d is not within the stream, which has %d rows.", done, total).about(name, 0)
+	}
+	c := s.newCall(rpc.Context(), "ReadRows", r.table, name)
+	send := func(b *rows.Batch) error {
+		if _, err := s.findReadStream(name); err != nil {
+			return err
+		}
+		progress := &storagepb.StreamStats_Progress{AtResponseStart: float64(done) / float64(total)}
+		response := &readResponse{batch: buffers.Get(0)}
+		if done == req.GetOffset() {
+			response.Schema = &storagepb.ReadRowsResponse_ArrowSchema{ArrowSchema: r.schema}
+		}
+		done += int64(b.Rows)
+		progress.AtResponseEnd = float64(done) / float64(total)
+		response.RowCount, response.Stats = int64(b.Rows), &storagepb.StreamStats{Progress: progress}
+		if *response.batch, err = r.encoder.Append(*response.batch, b); err != nil {
+			return err
+		}
+		return rpc.SendMsg(response)
+	}
+	err = r.snap.Scan(r.columns, r.from+done, r.to, func(b *rows.Batch) error {
+		return s.serve(c, func() error { return send(b) })
+	})
+	if _, outOfRange := errors.AsType[*arrowipc.RangeError](err); outOfRange {
+		return newError(codes.OutOfRange, "%v", err).about(name, 0)
+	} else if err != nil {
+		_, expired := s.findReadStream(name) // which would explain a missing file
+		return cmp.Or(expired, err)
+	}
+	return nil
+}
+
+func (s readService) SplitReadStream(ctx context.Context, req *storagepb.SplitReadStreamRequest) (*storagepb.SplitReadStreamResponse, error) {
+	r, err := s.findReadStream(req.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return unary(s.Server, s.newCall(ctx, "SplitReadStream", r.table, req.GetName()), func() (*storagepb.SplitReadStreamResponse, error) {
+		if _, err := s.findReadStream(req.GetName()); err != nil { // a fault may have ended the session
+			return nil, err
+		}
+		fraction := cmp.Or(req.GetFraction(), 0.5)
+		if !(fraction > 0 && fraction < 1) {
+			return nil, invalid("The fraction %v is not between 0 and 1.", fraction).about(req.GetName(), 0)
+		}
+		cut := r.from + int64(fraction*float64(r.to-r.from))
+		if cut == r.from || cut == r.to {
+			return &storagepb.SplitReadStreamResponse{}, nil
+		}
+		return &storagepb.SplitReadStreamResponse{
+			PrimaryStream: readStream{r.session, r.from, cut}.proto(), RemainderStream: readStream{r.session, cut, r.to}.proto(),
+		}, nil
+	})
+}
