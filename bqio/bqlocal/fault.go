@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -134,6 +135,10 @@ func (f *Fault) validate() error {
 		return fmt.Errorf("the action %s does not apply to the method %q; use one of %v", f.Action, f.Method, methods)
 	case badPattern != nil:
 		return fmt.Errorf("table %q: %w", f.Table, badPattern)
+	case f.Table != "" && !strings.ContainsAny(f.Table, ".*"):
+		return fmt.Errorf("table %q is not of the form dataset.table or project.dataset.table", f.Table)
+	case f.For > 0 && f.For < time.Microsecond || f.Delay > 0 && f.Delay < time.Microsecond:
+		return errors.New(`for and delay need a unit, such as "10m"; a bare number is nanoseconds`)
 	case f.Skip < 0 || f.Times < 0 || f.Every < 0 || f.For < 0 || f.Delay < 0 || len(f.Rows) > 0 && slices.Min(f.Rows) < 0:
 		return errors.New("skip, times, every, for, delay and rows cannot be negative")
 	case !(f.Probability >= 0 && f.Probability <= 1):

@@ -37,8 +37,8 @@ func (s writeService) AppendRows(rpc storagepb.BigQueryWrite_AppendRowsServer) e
 	defer s.meter.count(func(st *Stats) { st.OpenConnections-- })
 	c := &connection{Server: s.Server, ctx: rpc.Context()}
 	requests := receive(rpc)
-	for {
-		req, err := c.await(requests)
+	for active := s.clock.now(); ; {
+		req, err := c.await(requests, active)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
@@ -46,6 +46,7 @@ func (s writeService) AppendRows(rpc storagepb.BigQueryWrite_AppendRowsServer) e
 			var response *storagepb.AppendRowsResponse
 			response, err = c.answer(req)
 			req.release()
+			active = s.clock.now()
 			if err == nil {
 				err = rpc.Send(response)
 			}
@@ -79,8 +80,8 @@ func receive(rpc storagepb.BigQueryWrite_AppendRowsServer) <-chan received {
 }
 
 // await returns the next request, unless the connection stays idle for too long.
-func (c *connection) await(requests <-chan received) (*appendRequest, error) {
-	for since := c.clock.now(); ; {
+func (c *connection) await(requests <-chan received, since time.Time) (*appendRequest, error) {
+	for {
 		jumped := c.clock.jumped()
 		left := c.limits.IdleConnection - c.clock.now().Sub(since)
 		if left <= 0 {

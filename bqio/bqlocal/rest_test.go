@@ -1,0 +1,115 @@
+package bqlocal_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"cloud.google.com/go/bigquery"
+)
+
+func TestOnlyLoopbackNamesAreServed(t *testing.T) {
+	f := start(t)
+	for _, c := range []struct {
+		host, origin string
+		want         int
+	}{
+		{"localhost:9050", "", http.StatusOK},
+		{"[::1]:9050", "http://127.0.0.1:3000", http.StatusOK},
+		{"example.com", "", http.StatusForbidden},
+		{"127.0.0.1.example.com:9050", "", http.StatusForbidden},
+		{"127.0.0.1:9050", "https://example.com", http.StatusForbidden},
+	} {
+		req := must(http.NewRequest("GET", f.url+"/projects/local/datasets", nil)) // only the header names another host
+		req.Host = c.host
+		req.Header.Set("Origin", c.origin)
+		response := must(http.DefaultClient.Do(req))
+		if f.ok(response.Body.Close()); response.StatusCode != c.want {
+			t.Errorf("%+v: got %d", c, response.StatusCode)
+		}
+	}
+}
+
+func TestBadRequestsAreExplained(t *testing.T) {
+	f := start(t)
+	table := func(rest string) string {
+		return `{"tableReference": {"datasetId": "d", "tableId": "new"}, ` + rest + `}`
+	}
+	field := func(field string) string { return table(`"schema": {"fields": [` + field + `]}`) }
+	const tables = "/datasets/d/tables"
+	for _, c := range [][4]string{
+		{"POST", "/datasets", `{"datasetReference": {"datasetId": "a-b"}}`, "Invalid dataset ID"},
+		{"POST", "/datasets", `{`, "Invalid JSON"},
+		{"DELETE", "/datasets/d", "", "still in use"},
+		{"POST", tables, `null`, "tableReference"},
+		{"POST", tables, `{"tableReference": {"datasetId": "d", "tableId": "../x"}}`, "Invalid table ID"},
+		{"POST", tables, table(`"view": {}`), "does not support views"},
+		{"POST", tables, table(`"timePartitioning": {"field": "x"}`), "cannot be found in the schema"},
+		{"POST", tables, field(`null`), "is null"},
+		{"POST", tables, field(`{"name": "a", "type": "TEXT"}`), "invalid value for type"},
+		{"POST", tables, field(`{"name": "a", "type": "RECORD"}`), "must have fields"},
+		{"POST", tables, field(`{"name": "a", "type": "RANGE"}`), "rangeElementType"},
+		{"POST", tables, field(`{"name": "a", "type": "NUMERIC", "precision": "40"}`), "out of range"},
+		{"POST", tables, field(`{"name": "a", "type": "STRING", "defaultValueExpression": "GENERATE_UUID()"}`), "cannot evaluate"},
+		{"POST", tables, field(strings.Repeat(`{"name": "a", "type": "RECORD", "fields": [`, 16) + `{}` + strings.Repeat("]}", 16)), "15 levels"},
+		{"PATCH", tables + "/t", `{"schema": null}`, "missing in new schema"},
+		{"PATCH", tables + "/t", `{"timePartitioning": {"type": "DAY"}}`, "Cannot change the partitioning"},
+		{"PATCH", tables + "/t", `{"clustering": {"fields": ["nope"]}}`, "clustering"},
+		{"POST", tables + "/t/insertAll", `{}`, "does not support POST"},
+		{"GET", tables + "/t/data?maxResults=-1", "", "maxResults"},
+		{"GET", tables + "/t/data?pageToken=x", "", "pageToken"},
+		{"GET", tables + "/t/data?selectedFields=id.x", "", "does not exist"},
+		{"POST", "/jobs", `{"configuration": {"load": {}}}`, "other than a query or a copy"},
+		{"POST", "/jobs", `{"jobReference": {"jobId": "a b"}}`, "Invalid job ID"},
+		{"POST", "/queries", `{"query": "SELECT * FROM d.t"}`, "legacy SQL"},
+		{"POST", "/queries", `{"query": "SELECT * FROM t", "useLegacySql": false}`, "must be qualified"},
+	} {
+		if status, body := f.http(c[0], c[1], c[2]); status != http.StatusBadRequest || !strings.Contains(fmt.Sprint(body), c[3]) {
+			t.Errorf("%v: got %d %v", c, status, body)
+		}
+	}
+}
+
+func TestRowPages(t *testing.T) {
+	f := start(t)
+	f.ok(f.commit(f.finalized(0, 1, 2), f.finalized(3, 4)))
+	for query, want := range map[string]string{
+		"startIndex=2&maxResults=2": "[map[f:[map[v:2]]] map[f:[map[v:3]]]] 4",
+		"startIndex=1&pageToken=4":  "[map[f:[map[v:4]]]] <nil>",
+		"startIndex=9":              "<nil> <nil>",
+		"maxResults=0":              "<nil> <nil>",
+	} {
+		_, page := f.http("GET", "/datasets/d/tables/t/data?selectedFields=ID&"+query, "")
+		if got := fmt.Sprint(page["rows"], " ", page["pageToken"]); got != want || page["totalRows"] != "5" {
+			t.Errorf("%s: got %v, want %s", query, page, want)
+		}
+	}
+}
+
+func TestTimestampsAreSecondsUnlessAskedFor(t *testing.T) {
+	f := start(t)
+	f.createTable("times", bigquery.Schema{{Name: "id", Type: bigquery.TimestampFieldType}})
+	a := f.connect("projects/local/datasets/d/tables/times/_default")
+	a.descriptor = descriptor()
+	f.ok(a.appendRows(noOffset, row(-1), row(253402300799999999)))
+	_, page := f.http("GET", "/datasets/d/tables/times/data", "")
+	if got := fmt.Sprint(page["rows"]); got != "[map[f:[map[v:-0.000001]]] map[f:[map[v:253402300799.999999]]]]" {
+		t.Error(got)
+	}
+}
+
+func TestTableListingIsPaged(t *testing.T) {
+	f := start(t)
+	for _, name := range []string{"z", "b", "a", "u"} {
+		f.createTable(name, idAndName)
+	}
+	it, names := f.rest.Dataset("d").Tables(t.Context()), ""
+	it.PageInfo().MaxSize = 2
+	for table, err := it.Next(); err == nil; table, err = it.Next() {
+		names += table.TableID
+	}
+	if pages := f.srv.Stats().Requests["tables.list"]; names != "abtuz" || pages != 3 {
+		t.Errorf("%s in %d pages", names, pages)
+	}
+}
