@@ -213,35 +213,22 @@ func (localStore) remove(_ context.Context, path string) error {
 	return bare(os.Remove(path))
 }
 
-// identities tells which local paths lead to the same file. It caches each folder's real path and links.
-type identities map[string]realFolder
-
-type realFolder struct {
-	path  string
-	links map[string]bool
-}
+// identities tells which local paths lead to the same file. It caches each folder's real path.
+type identities map[string]string
 
 // of returns path made absolute, with all links resolved.
 func (ids identities) of(path string) string {
 	if !IsLocal(path) {
 		return path
 	}
-	folder, name := splitPath(path)
-	known, ok := ids[folder]
-	if !ok {
-		known = realFolder{realPath(cmp.Or(folder, ".")), map[string]bool{}}
-		entries, _ := os.ReadDir(known.path) // a folder that cannot be listed just hides its links
-		for _, entry := range entries {
-			if entry.Type()&fs.ModeSymlink != 0 {
-				known.links[entry.Name()] = true
-			}
-		}
-		ids[folder] = known
-	}
-	if known.links[name] {
+	if _, err := os.Readlink(path); err == nil {
 		return realPath(path)
 	}
-	return filepath.Join(known.path, name)
+	folder, name := splitPath(path)
+	if _, ok := ids[folder]; !ok {
+		ids[folder] = realPath(cmp.Or(folder, "."))
+	}
+	return filepath.Join(ids[folder], name)
 }
 
 func realPath(path string) string {

@@ -42,12 +42,17 @@ func Match(ctx context.Context, patterns []string) (Listing, error) {
 	}
 	sortByPath(m.files)
 
+	// Only files of equal size and version can be one file, which spares most of them a look at their links.
+	alike := make(map[Object]int, len(m.files))
+	for _, file := range m.files {
+		alike[Object{Size: file.Size, Version: file.Version}]++
+	}
 	var listing Listing
-	ids, first := identities{}, map[string]string{}
+	ids, first := identities{}, make(map[string]string, len(m.files))
 	for _, file := range m.files {
 		delete(m.skipped, file.Path)
 		id := file.Path
-		if len(m.files) > 1 {
+		if alike[Object{Size: file.Size, Version: file.Version}] > 1 {
 			id = ids.of(file.Path)
 		}
 		if other, seen := first[id]; !seen {
