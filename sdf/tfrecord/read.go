@@ -14,8 +14,8 @@ import (
 )
 
 func init() {
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, Range, func(Record), error](&readRecordsFn{})
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, Range, func(Batch), error](&readBatchesFn{})
+	beam.RegisterDoFn(&readRecordsFn{})
+	beam.RegisterDoFn(&readBatchesFn{})
 	register.Emitter1[Record]()
 	register.Emitter1[Batch]()
 }
