@@ -7,12 +7,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"golang.org/x/sync/errgroup"
 
 	"example.com/recbeam.git/internal/bqclient"
-	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/internal/publish"
 )
 
@@ -52,8 +50,8 @@ func (fn *commitFn) ProcessElement(ctx context.Context, _ int, next func(*receip
 		return err
 	}
 	for _, load := range loads {
-		if load.Warning != "" && !progress.Notice(load.Warning) {
-			log.Warn(ctx, load.Warning)
+		for _, warning := range load.Warnings {
+			tellUser(ctx, warning)
 		}
 		commit := Commit{Table: load.Table.String(), AlreadyLoaded: load.AlreadyLoaded}
 		if !load.AlreadyLoaded {

@@ -41,10 +41,14 @@ func (c *config) policy(ctx context.Context) bqclient.Policy {
 			millisOnSchema.Inc(ctx, millis)
 		}
 		if w.Long {
-			text := fmt.Sprintf("waiting up to %v for BigQuery: %s", w.Limit, bqclient.Brief(w.Cause))
-			if !progress.Notice(text) {
-				log.Warn(ctx, text)
-			}
+			tellUser(ctx, fmt.Sprintf("waiting up to %v for BigQuery: %s", w.Limit, bqclient.Brief(w.Cause)))
 		}
 	}}
+}
+
+// tellUser shows a sentence on the command line if there is one, and logs it otherwise.
+func tellUser(ctx context.Context, text string) {
+	if !progress.Notice(text) {
+		log.Warn(ctx, text)
+	}
 }

@@ -150,6 +150,23 @@ func TestNoRenumberingWhileInDoubt(t *testing.T) {
 	}
 }
 
+func TestStoredRequestThatIsTooLargeWhenResent(t *testing.T) {
+	s := &scriptedStream{}
+	s.script = func(n int, r req) (reply, error) {
+		if n == 1 {
+			return refusal(codes.InvalidArgument, "request too large"), nil
+		} else if response := s.store(r); n > 0 {
+			return response, nil
+		}
+		return nil, errCut
+	}
+	span, want := numbered(2)
+	err := write(t.Context(), s.start(t, Config{}, patient), span)
+	if rows, _ := s.seen(); err != nil || !slices.Equal(rows, want) {
+		t.Errorf("stored %v, %v", rows, err)
+	}
+}
+
 func TestGivingUpKeepsTheLastStatus(t *testing.T) {
 	s := &scriptedStream{script: func(int, req) (reply, error) { return refusal(codes.Unavailable, "down for good"), nil }}
 	span, _ := numbered(2)

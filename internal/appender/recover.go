@@ -124,9 +124,11 @@ func (a *Appender) shrink(cause error) error {
 		return a.reject(map[int]string{0: fmt.Sprintf("the row takes %d bytes: %s", head.bytes-rowOverhead, bqclient.Brief(cause))})
 	}
 	a.cfg.RequestBytes = min(a.cfg.RequestBytes, head.bytes/2)
-	a.replace(0,
-		head.filter(func(i int, _ Span) bool { return i < head.rows/2 }),
-		head.filter(func(i int, _ Span) bool { return i >= head.rows/2 }))
+	front := head.filter(func(i int, _ Span) bool { return i < head.rows/2 })
+	back := head.filter(func(i int, _ Span) bool { return i >= head.rows/2 })
+	// A connection's first request also carries the descriptor, so one that is too large now may have been stored before.
+	front.inDoubt, back.inDoubt = head.inDoubt, head.inDoubt
+	a.replace(0, front, back)
 	return nil
 }
 

@@ -134,7 +134,7 @@ type Retrier struct {
 
 // NewRetrier returns a Retrier with its whole budget.
 func (p Policy) NewRetrier() Retrier {
-	return Retrier{policy: p, backoff: gax.Backoff{Initial: 50 * time.Millisecond, Max: 20 * time.Second, Multiplier: 2}}
+	return Retrier{policy: p, backoff: gax.Backoff{Initial: 50 * time.Millisecond, Max: 4 * time.Second, Multiplier: 2}}
 }
 
 // Patience returns how long to wait for an answer. Scaled down, it doubles with each silence, since the server may
@@ -160,6 +160,9 @@ func (r *Retrier) Wait(ctx context.Context, call string, class Class, cause erro
 	r.failures++
 	if before := r.spent[class]; before < r.policy.limit(class) {
 		pause := r.backoff.Pause()
+		if class == Quota || class == SchemaLag {
+			pause *= 5 // these take minutes to pass
+		}
 		r.spent[class] += pause
 		if r.policy.OnWait != nil {
 			r.policy.OnWait(Wait{

@@ -32,8 +32,8 @@ type Load struct {
 
 	// AlreadyLoaded is a result: another run published under the same load id.
 	AlreadyLoaded bool
-	// Warning is a result: something that went wrong after the rows were published.
-	Warning string
+	// Warnings is a result: what went wrong after the rows were published.
+	Warnings []string
 
 	settled bool // nothing is left to publish
 	// For a staged write:
@@ -137,8 +137,8 @@ func (l *Load) committed(ctx context.Context, streams []Stream) bool {
 
 // chunks cuts the streams into runs that each fit one commit.
 func (l *Load) chunks() (chunks [][]Stream) {
-	// The service may count bytes otherwise than the wire does.
-	limit, start, size := l.Plan.CommitBytes/2, 0, int64(0)
+	// The service may count eight bytes for an integer that took one on the wire.
+	limit, start, size := l.Plan.CommitBytes/10, 0, int64(0)
 	for i, s := range l.Streams {
 		if i > start && (i-start == l.Plan.CommitStreams || size+s.Bytes > limit) {
 			chunks = append(chunks, l.Streams[start:i])

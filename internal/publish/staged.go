@@ -123,6 +123,13 @@ func (l *Load) publishStaged(ctx context.Context) error {
 		return err
 	}
 	l.finish(ctx, done)
+	if l.Plan.Truncate && !l.AlreadyLoaded {
+		// Google does not say what a truncate does to rows that were streamed recently. Another writer would also explain a difference.
+		if rows, err := l.Client.CountRows(ctx, l.Table, l.jobs.location); err == nil && rows != l.Rows() {
+			l.Warnings = append(l.Warnings, fmt.Sprintf("table %s has %d rows after it was replaced with %d: "+
+				"something else writes to it, or rows streamed recently outlived the truncate", l.Table, rows, l.Rows()))
+		}
+	}
 	return nil
 }
 
@@ -132,7 +139,7 @@ func (l *Load) finish(ctx context.Context, done *bqclient.JobResult) {
 	l.AlreadyLoaded = l.Plan.LoadID != "" && !strings.Contains(done.SQL, l.Plan.staging(l.Table).Name)
 	if l.Plan.Truncate && !l.AlreadyLoaded {
 		if err := l.restoreDescriptions(ctx); err != nil {
-			l.Warning = fmt.Sprintf("the rows were written, but the columns' descriptions were not: %v", err)
+			l.Warnings = append(l.Warnings, fmt.Sprintf("the rows were written, but the columns' descriptions were not: %v", err))
 		}
 	}
 	l.Plan.Abandon(ctx, l.Client, l.Table)
