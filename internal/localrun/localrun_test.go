@@ -21,7 +21,7 @@ func init() {
 	register.Function2x0(pass)
 	register.Function1x1(fail)
 	register.Function2x1(block)
-	register.DoFn1x0[int](&failAtFinishFn{})
+	beam.RegisterDoFn(&failAtFinishFn{})
 	register.Emitter1[int]()
 }
 
