@@ -16,7 +16,7 @@ import (
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[ArrowBatch]())
-	register.DoFn2x1[ArrowBatch, func(beam.X), error](&decodeRowsFn{})
+	beam.RegisterDoFn(&decodeRowsFn{})
 	register.Emitter1[beam.X]()
 }
 

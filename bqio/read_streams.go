@@ -18,8 +18,8 @@ import (
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[sessionShare]())
-	register.DoFn3x1[context.Context, []byte, func(sessionShare), error](&openSessionFn{})
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, sessionShare, func(ArrowBatch), error](&readStreamsFn{})
+	beam.RegisterDoFn(&openSessionFn{})
+	beam.RegisterDoFn(&readStreamsFn{})
 	register.Emitter1[sessionShare]()
 	register.Emitter1[ArrowBatch]()
 }

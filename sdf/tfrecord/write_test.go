@@ -23,7 +23,7 @@ import (
 )
 
 func init() {
-	register.DoFn2x1[[]byte, func([]byte), error](&countToFn{})
+	beam.RegisterDoFn(&countToFn{})
 	register.Emitter1[[]byte]()
 }
 

@@ -22,8 +22,8 @@ import (
 
 func init() {
 	beam.RegisterType(reflect.TypeFor[exportTally]())
-	register.DoFn3x1[bqio.ArrowBatch, func(tfrecord.Payloads), func(int, exportTally), error](&exportFn{})
-	register.DoFn2x2[int, func(*exportTally) bool, []byte, error](&specFn{})
+	beam.RegisterDoFn(&exportFn{})
+	beam.RegisterDoFn(&specFn{})
 	register.Emitter1[tfrecord.Payloads]()
 	register.Emitter2[int, exportTally]()
 	register.Iter1[exportTally]()
