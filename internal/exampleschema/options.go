@@ -3,9 +3,10 @@ package exampleschema
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/recbeam.git/internal/examplewire"
 )
@@ -41,11 +42,11 @@ func (o *Options) Keeps(name string) bool {
 	return (len(o.Include) == 0 || matchesAny(o.Include, name)) && !matchesAny(o.Exclude, name)
 }
 
-// matchesAny is path.Match, except that a slash is like any other character and that a name always matches itself.
+// matchesAny matches globs in which a slash is like any other character. A name always matches itself.
 func matchesAny(globs []string, name string) bool {
 	const slash = "\uffff"
 	return slices.ContainsFunc(globs, func(glob string) bool {
-		matched, _ := path.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
+		matched, _ := doublestar.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
 		return matched || glob == name
 	})
 }

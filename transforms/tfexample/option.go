@@ -56,7 +56,7 @@ func RecordType(f Format) Option {
 }
 
 // Include keeps only the features and feature lists whose names match one of the globs.
-// Globs are those of path.Match, except that * and ? also match a slash.
+// Globs have *, ?, [a-z] and {a,b}; * and ? also match a slash.
 func Include(globs ...string) Option {
 	return func(c *config) { c.Include = append(c.Include, globs...) }
 }

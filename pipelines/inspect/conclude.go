@@ -1,0 +1,139 @@
+package inspect
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+
+	"example.com/recbeam.git/internal/exampleinfer"
+	"example.com/recbeam.git/internal/examplerow"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/examplestats"
+	"example.com/recbeam.git/internal/examplewire"
+)
+
+// conclude merges the workers' surveys.
+func conclude(surveys []*survey, opts exampleschema.Options) (_ *Report, err error) {
+	r := &Report{Files: mergeFiles(surveys), Features: []Feature{}, Schema: json.RawMessage("[]")}
+	for _, file := range r.Files {
+		r.Records += file.Records
+	}
+	var summary exampleinfer.Summary
+	var rawBytes int64
+	for _, s := range surveys {
+		if summary, err = exampleinfer.Merge(summary, s.collector.Summary()); err != nil {
+			return nil, err
+		}
+		rawBytes, r.Unparsed = rawBytes+s.rawBytes, r.Unparsed+s.unparsed
+		if s.largest != nil && s.largest.larger(r.Largest) {
+			r.Largest = s.largest
+		}
+		if s.firstUnparsed != nil && s.firstUnparsed.before(r.FirstUnparsed) {
+			r.FirstUnparsed = s.firstUnparsed
+		}
+	}
+
+	format := opts.Format
+	switch {
+	case format != exampleschema.Auto:
+	case r.Unparsed > 0 && len(summary.Features) == 0: // an empty record parses as anything
+		format = exampleschema.Raw
+	case summary.Sequence:
+		format = exampleschema.SequenceExample
+	default:
+		format = exampleschema.Example
+	}
+	if r.RecordType = format.String(); format == exampleschema.Raw {
+		r.Schema, r.RowBytes = json.RawMessage(exampleschema.RawSchema().JSON()), rawBytes
+		return r, nil
+	}
+
+	schema, _, err := summary.Schema(nil, opts)
+	switch {
+	case err != nil:
+		r.Problem = err.Error()
+	case len(schema) > 0:
+		r.Schema = json.RawMessage(schema.JSON())
+	case r.Records > r.Unparsed:
+		r.Problem = examplerow.ErrNoColumns.Error()
+	}
+	r.addFeatures(summary, mergeStats(surveys), schema)
+	return r, nil
+}
+
+func mergeFiles(surveys []*survey) []File {
+	merged := map[string]*File{}
+	for _, s := range surveys {
+		for path, part := range s.files {
+			if file := merged[path]; file == nil {
+				merged[path] = part
+			} else {
+				file.Bytes, file.Records, file.Damage = file.Bytes+part.Bytes, file.Records+part.Records, append(file.Damage, part.Damage...)
+			}
+		}
+	}
+	files := []File{}
+	for _, path := range slices.Sorted(maps.Keys(merged)) {
+		slices.SortStableFunc(merged[path].Damage, func(a, b Damage) int { return cmp.Compare(a.Offset, b.Offset) })
+		files = append(files, *merged[path])
+	}
+	return files
+}
+
+func mergeStats(surveys []*survey) map[examplewire.Key]*examplestats.Feature {
+	merged := map[examplewire.Key]*examplestats.Feature{}
+	for _, s := range surveys {
+		for _, part := range s.stats {
+			switch {
+			case part == nil:
+			case merged[part.Key] == nil:
+				merged[part.Key] = part
+			default:
+				merged[part.Key].Merge(part)
+			}
+		}
+	}
+	return merged
+}
+
+func (r *Report) addFeatures(summary exampleinfer.Summary, stats map[examplewire.Key]*examplestats.Feature, schema exampleschema.Schema) {
+	matcher := exampleschema.NewMatcher(schema)
+	for _, facts := range summary.Features {
+		f := Feature{Name: facts.Key.Name, List: facts.Key.List, Kinds: []string{}}
+		for _, kind := range facts.TypedKinds() {
+			f.Kinds = append(f.Kinds, kind.String())
+		}
+		if s := stats[facts.Key]; s != nil {
+			f.Present, f.MinLength, f.MaxLength, f.NotFinite = s.Present, s.MinLength, s.MaxLength, s.NotFinite
+			if len(f.Kinds) == 1 {
+				f.Values = describeValues(s)
+			}
+			if i, _, ok := matcher.Find(facts.Key); ok {
+				f.Column, f.Type = schema[i].Name, schema[i].Shape()
+				r.RowBytes += s.RowBytes(&schema[i], i)
+			}
+		}
+		r.Features = append(r.Features, f)
+	}
+}
+
+func describeValues(s *examplestats.Feature) *Values {
+	integer := func(n int64) json.Number { return json.Number(strconv.FormatInt(n, 10)) }
+	float := func(x float64) json.Number { return json.Number(strconv.FormatFloat(x+0, 'g', -1, 32)) } // +0 drops a zero's sign
+	var v Values
+	var h *examplestats.Histogram
+	switch {
+	case s.Ints.Count > 0:
+		h, v.Min, v.Max = &s.Ints, integer(s.MinInt), integer(s.MaxInt)
+	case s.Floats.Count > 0:
+		h, v.Min, v.Max = &s.Floats, float(s.Floats.Min), float(s.Floats.Max)
+	case s.Sizes.Count > 0:
+		h, v.Min, v.Max = &s.Sizes, integer(int64(s.Sizes.Min)), integer(int64(s.Sizes.Max))
+	default:
+		return nil
+	}
+	v.Start, v.Width, v.Counts = h.Bins()
+	return &v
+}

@@ -1,0 +1,110 @@
+package inspect
+
+import (
+	"context"
+	"iter"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/frame"
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/internal/ranges"
+	"example.com/recbeam.git/sdf/tfrecord"
+	"example.com/recbeam.git/transforms/tfexample"
+)
+
+// Config says what to inspect.
+type Config struct {
+	// Inputs are patterns, as for tfrecord.Plan.
+	Inputs []string
+	// Read says how to read the files. Salvage is always on.
+	Read []tfrecord.ReadOption
+	// RecordType, Include and Exclude are as in package tfexample.
+	RecordType       tfexample.Format
+	Include, Exclude []string
+	// Head is how many of the first records to return.
+	Head int64
+}
+
+const defaultMaxRecordSize = 1 << 30
+
+// Run reads the files on all cores, several of which share a large uncompressed file.
+// Damage and records that do not parse go in the report. A file that is not TFRecord at all is an error.
+func Run(ctx context.Context, cfg Config) (*Report, error) {
+	workers := runtime.GOMAXPROCS(0)
+	read := ranges.Options{Options: frame.Options{MaxRecord: defaultMaxRecordSize, Salvage: true}, Lanes: workers}
+	for _, opt := range cfg.Read {
+		opt(&read)
+	}
+	progress.Advance(progress.Listing, 0)
+	found, err := ranges.List(ctx, cfg.Inputs, read)
+	if err != nil {
+		return nil, err
+	}
+	progress.Expect(found.Bytes)
+	plan, err := ranges.Plan(ctx, found.Tasks, workers)
+	if err != nil {
+		return nil, err
+	}
+
+	opts := exampleschema.Options{Format: exampleschema.Format(cfg.RecordType), Include: cfg.Include, Exclude: cfg.Exclude}
+	surveys, err := surveyAll(ctx, plan, opts, workers)
+	if err != nil {
+		return nil, err
+	}
+	report, err := conclude(surveys, opts)
+	if err != nil {
+		return nil, err
+	}
+	report.SkippedFiles = append([]string{}, found.Skipped...)
+	if report.Head, err = head(ctx, plan, opts, cfg.Head); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// surveyAll has each worker take the next range until none is left.
+func surveyAll(ctx context.Context, plan []ranges.Range, opts exampleschema.Options, workers int) ([]*survey, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	surveys := make([]*survey, workers)
+	var taken atomic.Int64
+	for w := range surveys {
+		group.Go(func() error {
+			surveys[w] = newSurvey(opts)
+			for i := taken.Add(1) - 1; i < int64(len(plan)); i = taken.Add(1) - 1 {
+				if err := scan(ctx, &plan[i], surveys[w].add); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return surveys, group.Wait()
+}
+
+// scan reads all of a range.
+func scan(ctx context.Context, r *ranges.Range, deliver func(*ranges.Batch) error) error {
+	start, end := r.Bounds()
+	return r.Scan(ctx, start, func(pos int64) bool { return pos < end }, func(b *ranges.Batch) error {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return deliver(b)
+	})
+}
+
+// records yields each record's offset and payload.
+func records(b *ranges.Batch) iter.Seq2[int64, []byte] {
+	return func(yield func(int64, []byte) bool) {
+		start := 0
+		for _, end := range b.Ends {
+			if !yield(b.First+int64(start), b.Frames[start+frame.HeaderSize:end-frame.FooterSize]) {
+				return
+			}
+			start = end
+		}
+	}
+}
