@@ -19,10 +19,10 @@ import (
 
 func init() {
 	beam.RegisterCoder(reflect.TypeFor[summary](), encodeSummary, decodeSummary)
-	register.DoFn5x1[context.Context, *sdf.LockRTracker, []byte, tfrecord.Range, func(summary), error](&inferFn{})
+	beam.RegisterDoFn(&inferFn{})
 	register.Function2x2(mergeSummaries)
-	register.DoFn3x2[context.Context, Schema, func(*summary) bool, Schema, error](&concludeFn{})
-	register.DoFn1x2[Schema, Schema, error](&applyFn{})
+	beam.RegisterDoFn(&concludeFn{})
+	beam.RegisterDoFn(&applyFn{})
 	register.Emitter1[summary]()
 	register.Iter1[summary]()
 }

@@ -17,8 +17,8 @@ import (
 // So a lane's elements are KV<[]byte, Range>, in which the key is the compressed schema that the pass works from.
 
 func init() {
-	register.DoFn2x2[tfrecord.Range, Schema, []byte, tfrecord.Range](&attachFn{})
-	register.DoFn3x0[[]byte, tfrecord.Range, func([]byte, tfrecord.Range)](&laneFn{})
+	beam.RegisterDoFn(&attachFn{})
+	beam.RegisterDoFn(&laneFn{})
 	register.Emitter2[[]byte, tfrecord.Range]()
 }
 

@@ -18,7 +18,7 @@ import (
 func init() {
 	beam.RegisterType(reflect.TypeFor[BadRecord]())
 	beam.RegisterType(reflect.TypeFor[Tally]())
-	register.DoFn7x1[context.Context, *sdf.LockRTracker, []byte, tfrecord.Range, func(bqio.Batch), func(BadRecord), func(Tally), error](&readFn{})
+	beam.RegisterDoFn(&readFn{})
 	register.Emitter1[bqio.Batch]()
 	register.Emitter1[BadRecord]()
 	register.Emitter1[Tally]()

@@ -11,7 +11,7 @@ import (
 )
 
 func init() {
-	register.DoFn4x1[tfrecord.Record, func(bqio.Batch), func(BadRecord), func(Tally), error](&transcodeFn{})
+	beam.RegisterDoFn(&transcodeFn{})
 	register.Function2x0(announce)
 }
 
