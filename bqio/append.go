@@ -4,12 +4,13 @@ import (
 	"context"
 	"math/rand/v2"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
 func init() {
-	register.DoFn5x1[context.Context, Batch, func(int, receipt), func(FailedRow), func(int, Batch), error](&appendFn{})
-	register.DoFn5x1[context.Context, int, func(*Batch) bool, func(int, receipt), func(FailedRow), error](&appendSmallFn{})
+	beam.RegisterDoFn(&appendFn{})
+	beam.RegisterDoFn(&appendSmallFn{})
 	register.Emitter1[FailedRow]()
 	register.Emitter2[int, Batch]()
 	register.Iter1[Batch]()

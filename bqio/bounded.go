@@ -17,7 +17,7 @@ import (
 
 func init() {
 	beam.RegisterCoder(reflect.TypeFor[receipt](), marshalReceipt, unmarshalReceipt)
-	register.DoFn2x0[[]byte, func(int, receipt)](&seedFn{})
+	beam.RegisterDoFn(&seedFn{})
 	register.Function2x0(awaitAll)
 	register.Emitter2[int, receipt]()
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"golang.org/x/sync/errgroup"
 
@@ -15,7 +16,7 @@ import (
 )
 
 func init() {
-	register.DoFn4x1[context.Context, int, func(*receipt) bool, func(Commit), error](&commitFn{})
+	beam.RegisterDoFn(&commitFn{})
 	register.Emitter1[Commit]()
 	register.Iter1[receipt]()
 }
