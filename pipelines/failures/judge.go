@@ -6,6 +6,8 @@ import (
 	"regexp"
 )
 
+var errUnprovoked = errors.New("this did not happen")
+
 // judge returns how a form's result differs from what the catalogue says of it.
 func (s Scenario) judge(t *trial, jobErr error, ids []int64) error {
 	pattern := s.brokenError
@@ -16,9 +18,12 @@ func (s Scenario) judge(t *trial, jobErr error, ids []int64) error {
 	if mismatch == nil {
 		mismatch = judgeRows(t.fixed, jobErr != nil, ids, t.want)
 	}
+	if mismatch != nil && t.fixed {
+		return mismatch // A fixed form has no excuse, provoked or not.
+	}
 	for _, r := range t.requirements {
 		if !r.met() {
-			mismatch = errors.Join(mismatch, fmt.Errorf("this did not happen: %s", r.what))
+			mismatch = errors.Join(mismatch, fmt.Errorf("%w: %s", errUnprovoked, r.what))
 		}
 	}
 	return mismatch

@@ -2,7 +2,6 @@ package failures
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -60,27 +59,31 @@ func (p provocation) runOptions() []localrun.Option {
 	if p.Stall {
 		return nil
 	}
-	return []localrun.Option{localrun.Experiments("prism_disable_sdf_split")}
+	return []localrun.Option{noDynamicSplits}
 }
 
+var noDynamicSplits = localrun.Experiments("prism_disable_sdf_split")
+
 const (
+	noteStall  = "the reader stalled"
 	noteSplit  = "the runner split a range while it was being read"
 	stallLimit = 8 * time.Second
 )
 
-var errNotSplit = errors.New("the runner did not split a stalled range")
-
 // stall blocks the first reader until its range ends before wholeEnd. Prism splits a bundle that makes no progress.
 func (p provocation) stall(ctx context.Context, rt *sdf.LockRTracker, wholeEnd int64) error {
-	if !p.Stall || p.Journal.has(noteSplit) || rt.GetRestriction().(span).Start > 0 {
+	if !p.Stall || p.Journal.has(noteStall) || rt.GetRestriction().(span).Start > 0 {
 		return nil
+	}
+	if err := p.Journal.note(noteStall); err != nil {
+		return err
 	}
 	limit, poll := time.After(stallLimit), time.Tick(5*time.Millisecond)
 	for rt.GetRestriction().(span).End == wholeEnd {
 		select {
 		case <-poll:
 		case <-limit:
-			return errNotSplit
+			return nil // The trial will find that there was no split.
 		case <-ctx.Done():
 			return ctx.Err()
 		}

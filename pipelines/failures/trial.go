@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
+	"example.com/recbeam.git/bqio/bqlocal"
 	"example.com/recbeam.git/internal/localrun"
 )
 
@@ -35,6 +35,8 @@ type trial struct {
 	// input is the file that the pipelines read, and provocation what is done to its reader.
 	input       input
 	provocation provocation
+	// server is set by startServer.
+	server *bqlocal.Server
 
 	pipeline     *beam.Pipeline
 	requirements []requirement
@@ -68,12 +70,12 @@ func (t *trial) run(opts ...localrun.Option) error {
 	return err
 }
 
-// try runs a form. Prism stops splitting a bundle for good if its first attempt comes before the bundle has
-// started, as it may on a busy machine. Such a run says nothing about the form, and is made again.
+// try runs a form. On a busy machine a provocation can miss: Prism, for one, never splits a bundle that had not
+// started at its first attempt. Such a run says nothing about the form, and is made again.
 func (s Scenario) try(ctx context.Context, runner string, form func(*trial) error, fixed bool) (outcome Outcome) {
 	for range 3 {
 		outcome = s.tryOnce(ctx, runner, form, fixed)
-		if outcome.Err == nil || !strings.Contains(outcome.Err.Error(), errNotSplit.Error()) {
+		if !errors.Is(outcome.Mismatch, errUnprovoked) {
 			break
 		}
 	}
