@@ -22,7 +22,7 @@ import (
 )
 
 func init() {
-	register.DoFn2x0[tfrecord.Record, func(string)](&stallFn{})
+	beam.RegisterDoFn(&stallFn{})
 	register.Emitter1[string]()
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	register.DoFn2x1[tfrecord.Record, func(bqio.Batch), error](&batchRowsFn{})
+	beam.RegisterDoFn(&batchRowsFn{})
 	register.Emitter1[bqio.Batch]()
 }
 

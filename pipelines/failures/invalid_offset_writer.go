@@ -7,7 +7,7 @@ import (
 
 	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
 	"cloud.google.com/go/bigquery/storage/managedwriter"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	register.DoFn2x1[context.Context, bqio.Batch, error](&naiveWriteFn{})
+	beam.RegisterDoFn(&naiveWriteFn{})
 }
 
 // These keep the capitals of Java's messages.

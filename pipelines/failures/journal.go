@@ -9,11 +9,10 @@ import (
 	"slices"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
 func init() {
-	register.DoFn1x0[int64](&deliverFn{})
+	beam.RegisterDoFn(&deliverFn{})
 }
 
 // A journal is a file in which DoFns tell the trial what happened. Metrics

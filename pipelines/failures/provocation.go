@@ -8,13 +8,12 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"example.com/recbeam.git/internal/localrun"
 )
 
 func init() {
-	register.DoFn1x2[beam.T, beam.T, error](&changeFn{})
+	beam.RegisterDoFn(&changeFn{})
 }
 
 // A provocation is what the runner, or the world, does to a reader. It is plain data.

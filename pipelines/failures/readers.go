@@ -16,9 +16,9 @@ import (
 
 func init() {
 	register.Function1x2(measure)
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, measuredFile, func(int64), error](&loopFn{})
-	register.DoFn4x2[context.Context, *sdf.LockRTracker, measuredFile, func(int64), sdf.ProcessContinuation, error](&continuingLoopFn{})
-	register.DoFn4x1[context.Context, *sdf.LockRTracker, tfrecord.Range, func(int64), error](&shippedFn{})
+	beam.RegisterDoFn(&loopFn{})
+	beam.RegisterDoFn(&continuingLoopFn{})
+	beam.RegisterDoFn(&shippedFn{})
 	register.Emitter1[int64]()
 }
 
