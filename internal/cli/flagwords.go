@@ -13,6 +13,8 @@ var flagForOption = map[string]string{
 	"bqio.WriteAddColumns":       "--unknown_features add",
 	"bqio.WriteMaxFailedRows":    "--max_bad_records",
 	"bqio.Endpoint":              "--bq_endpoint",
+	"bqio.WriteStaged":           "--staged",
+	"load.Config.MaxBadRecords":  "--max_bad_records",
 	"tfexample.Raw":              "--record_type=raw",
 	"tfexample.MaxBadRecords":    "--max_bad_records",
 	"tfexample.DropUnknown":      "--unknown_features drop",
@@ -28,7 +30,7 @@ var flagForOption = map[string]string{
 	"tfrecord.WriteOverwrite":    "--overwrite",
 }
 
-var goName = regexp.MustCompile(`\b(bqio|tfexample|tfrecord)\.[A-Z]\w+`)
+var goName = regexp.MustCompile(`\b(bqio|tfexample|tfrecord|load\.Config)\.[A-Z]\w+`)
 
 // inFlagWords rewrites an error's advice, which names Go options, for someone at the command line.
 func inFlagWords(text string) string {

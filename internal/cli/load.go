@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/pipelines/load"
+	"example.com/recbeam.git/sdf/tfrecord"
+	"example.com/recbeam.git/transforms/tfexample"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+func init() {
+	register(command{
+		name:    "load",
+		summary: "load TFRecord files into a table, all rows or none",
+		example: "--input 'data/train-*' --table demo.train",
+		define:  func(f *flagSet) action { return new(loadCommand).define(f) },
+	})
+}
+
+type loadCommand struct {
+	input  inputFlags
+	place  place
+	runner runner
+
+	schemaFile, unknownFeatures     string
+	sourceColumns, salvage          bool
+	disposition                     load.Disposition
+	loadID, partitionBy, deadLetter string
+	clusterBy                       []string
+	createDataset, staged           bool
+	maxBadRecords                   int64
+}
+
+func (c *loadCommand) define(f *flagSet) action {
+	c.input.define(f)
+	c.place.define(f)
+	f.stringVar(&c.schemaFile, "schema", "a BigQuery JSON, TFMD pbtxt or TFDS features.json `file` (default inferred)")
+	enumVar(f, &c.unknownFeatures, "unknown_features", "the `action` for a feature with no column: fail (default), drop or add",
+		map[string]string{"fail": "fail", "drop": "drop", "add": "add"})
+	f.boolVar(&c.sourceColumns, "source_columns", "add the columns source_file and source_offset")
+	enumVar(f, &c.disposition, "write_disposition", "the `mode` for a table with rows: empty (default), append or truncate",
+		map[string]load.Disposition{
+			"empty": load.Empty, "append": load.Append, "truncate": load.Truncate,
+			"write_empty": load.Empty, "write_append": load.Append, "write_truncate": load.Truncate,
+		})
+	f.stringVar(&c.loadID, "load_id", "running again with this `id` and table changes nothing")
+	f.boolVar(&c.staged, "staged", "go through a staging table, as over 100 GB from buckets does anyway")
+	f.boolVar(&c.createDataset, "create_dataset", "create the dataset if it is missing")
+	f.stringVar(&c.partitionBy, "partition_by", "partition a new table by the day of this `column`")
+	f.listVar(&c.clusterBy, "cluster_by", "cluster a new table by these `columns`")
+	f.boolVar(&c.salvage, "salvage", "read on past damaged bytes, and report each span")
+	f.countVar(&c.maxBadRecords, "max_bad_records", "let up to `N` records be rejected (default 0)")
+	f.stringVar(&c.deadLetter, "dead_letter", "save rejected records in `prefix`.tfrecord and .jsonl")
+	c.runner.define(f)
+	return c.run
+}
+
+func (c *loadCommand) check() error {
+	switch err := c.input.check(); {
+	case err != nil:
+		return err
+	case c.place.tableFlag == "":
+		return usagef("--table is required")
+	case c.schemaFile != "" && c.input.recordType == tfexample.Raw:
+		return usagef("--record_type raw has one column, payload, and takes no --schema")
+	case len(c.clusterBy) > 4:
+		return usagef("--cluster_by takes at most four columns")
+	}
+	return c.place.resolveFor(c.runner)
+}
+
+func (c *loadCommand) run(ctx context.Context, out *output) (err error) {
+	began := time.Now()
+	if err := c.check(); err != nil {
+		return err
+	}
+	schema, err := c.readSchema(ctx)
+	if err != nil {
+		return err
+	}
+	closeServer, err := c.place.open()
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, closeServer()) }()
+
+	cfg, isNew := c.config(schema), false
+	if !dryRun() {
+		if isNew, err = c.place.isMissing(ctx); err == nil {
+			cfg, err = load.Prepare(ctx, cfg)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return errStoppedBeforeCommit
+		case errors.Is(err, bqio.ErrAlreadyLoaded):
+			return c.printSummary(out, loadSummary{SkippedFiles: []string{}, AlreadyLoaded: true}, began)
+		case err != nil:
+			return err
+		}
+	}
+
+	p, s := beam.NewPipelineWithRoot()
+	beam.ParDo0(s, publishSummary, load.Build(s, cfg))
+	result, err := runJob(ctx, out, c.runner, p)
+	if err != nil && isNew {
+		return errors.Join(err, c.undoTable(ctx, err))
+	} else if result == nil {
+		return err
+	}
+	summary, err := c.summarize(ctx, result)
+	if err != nil {
+		return err
+	}
+	return c.printSummary(out, summary, began)
+}
+
+func (c *loadCommand) readSchema(ctx context.Context) (*tfexample.Schema, error) {
+	if c.input.recordType == tfexample.Raw {
+		schema := tfexample.RawSchema(c.exampleOptions()...)
+		return &schema, nil
+	}
+	if c.schemaFile == "" {
+		return nil, nil
+	}
+	text, err := blob.ReadFile(ctx, c.schemaFile, exampleschema.MaxFileSize)
+	if err != nil {
+		return nil, fmt.Errorf("--schema: %w", err)
+	}
+	schema, err := tfexample.ParseSchema(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.schemaFile, err)
+	}
+	return &schema, nil
+}
+
+func (c *loadCommand) config(schema *tfexample.Schema) load.Config {
+	cfg := load.Config{
+		Inputs:        c.input.patterns,
+		Table:         c.place.table.String(),
+		Disposition:   c.disposition,
+		Schema:        schema,
+		AddColumns:    c.unknownFeatures == "add",
+		MaxBadRecords: c.maxBadRecords,
+		DeadLetter:    c.deadLetter,
+		Lanes:         c.runner.lanes(),
+		Read:          c.input.readOptions(),
+		Transcode:     c.exampleOptions(),
+		Write: append(c.place.options(),
+			bqio.WriteLoadID(c.loadID), bqio.WritePartitionBy(c.partitionBy), bqio.WriteClusterBy(c.clusterBy...)),
+	}
+	if c.salvage {
+		cfg.Read = append(cfg.Read, tfrecord.ReadSalvage())
+	}
+	if c.createDataset || c.place.table.Project == bqclient.LocalProject {
+		cfg.Write = append(cfg.Write, bqio.WriteCreateDataset())
+	}
+	if c.staged {
+		cfg.Write = append(cfg.Write, bqio.WriteStaged())
+	}
+	return cfg
+}
+
+func (c *loadCommand) exampleOptions() []tfexample.Option {
+	opts := c.input.exampleOptions()
+	if c.unknownFeatures == "drop" {
+		opts = append(opts, tfexample.DropUnknown())
+	}
+	if c.sourceColumns {
+		opts = append(opts, tfexample.SourceColumns())
+	}
+	return opts
+}
+
+// undoTable deals with the empty table that a failed load may have made, whose schema would bind the next attempt.
+// Only in the local folder, which this process holds alone, can it be dropped with no risk to another job's rows.
+func (c *loadCommand) undoTable(ctx context.Context, cause error) error {
+	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
+	defer cancel()
+	client, err := c.place.client()
+	if err != nil {
+		return nil // The load's own error matters more, here and below.
+	}
+	defer client.Close()
+	if meta, err := client.Metadata(ctx, c.place.table); err != nil || meta == nil {
+		return nil
+	}
+	if hasRows, err := client.HasRows(ctx, c.place.table); err != nil || hasRows {
+		return nil
+	}
+	if c.place.local && client.Drop(ctx, c.place.table) == nil {
+		return nil
+	}
+	return fmt.Errorf("(%s was created, and is empty; to load it with another schema, use --write_disposition truncate)", c.place.tableName())
+}

@@ -1,0 +1,101 @@
+package load
+
+import (
+	"slices"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/sdf/tfrecord"
+	"example.com/recbeam.git/transforms/tfexample"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+// Disposition says what becomes of the rows that a table already has.
+type Disposition int
+
+// The dispositions.
+const (
+	Empty    Disposition = iota // refuse a table that has rows
+	Append                      // keep them
+	Truncate                    // replace them, atomically
+)
+
+// Config describes a load. Only Inputs and Table are required.
+type Config struct {
+	// Inputs are files, folders or patterns, as [tfrecord.Plan] takes them.
+	Inputs []string
+	// Table is project.dataset.table.
+	Table       string
+	Disposition Disposition
+
+	// Schema gives the columns. If it is nil, they are inferred from every record, in a pass of its own.
+	Schema *tfexample.Schema
+	// AddColumns gives features that Schema or the table lacks a column, at the cost of that pass.
+	AddColumns bool
+
+	// MaxBadRecords is how many records may be rejected, in the whole job. With more, nothing is committed.
+	MaxBadRecords int64
+	// DeadLetter, if set, is a prefix: rejected records are saved in PREFIX.tfrecord and described in PREFIX.jsonl
+	// before the commit.
+	DeadLetter string
+
+	// Lanes is the number of parallel branches. Prism needs one for each core; other runners need just the default, one.
+	Lanes int
+
+	// The options of each step. Those that the fields above imply are added.
+	Read      []tfrecord.ReadOption
+	Transcode []tfexample.Option
+	Write     []bqio.Option
+}
+
+// Build adds the load to a pipeline. It returns a PCollection<Summary> that gets its one element after the commit.
+func Build(s beam.Scope, cfg Config) beam.PCollection {
+	s = s.Scope("load.Build")
+	lanes := max(cfg.Lanes, 1)
+	transcode := append(slices.Clone(cfg.Transcode), tfexample.Lanes(lanes), tfexample.MaxBadRecords(cfg.MaxBadRecords))
+	if cfg.DeadLetter != "" {
+		transcode = append(transcode, tfexample.KeepOriginals())
+	}
+
+	plan := cfg.plan(s, append(slices.Clone(cfg.Read), tfrecord.ReadLanes(lanes)))
+	rows := tfexample.ReadRows(s, plan, cfg.schema(s, plan, transcode), transcode...)
+
+	write := cfg.writeOptions()
+	if cfg.MaxBadRecords > 0 {
+		write = append(write, bqio.WriteBeforeCommit(func(s beam.Scope, failed beam.PCollection) beam.PCollection {
+			return settleRejects(s, cfg, rows.Bad, failed)
+		}))
+	}
+	written := bqio.WriteBatches(s, cfg.Table, rows.Lanes, write...)
+	return summarize(s, rows.Tallies, written)
+}
+
+func (cfg Config) plan(s beam.Scope, opts []tfrecord.ReadOption) beam.PCollection {
+	if len(cfg.Inputs) == 1 { // It saves a stage.
+		return tfrecord.Plan(s, cfg.Inputs[0], opts...)
+	}
+	return tfrecord.PlanAll(s, beam.CreateList(s, cfg.Inputs), opts...)
+}
+
+func (cfg Config) schema(s beam.Scope, plan beam.PCollection, opts []tfexample.Option) beam.PCollection {
+	switch {
+	case cfg.Schema == nil:
+		return tfexample.InferSchema(s, plan, opts...)
+	case cfg.AddColumns:
+		return tfexample.InferSchema(s, plan, append(slices.Clone(opts), tfexample.Extend(*cfg.Schema))...)
+	}
+	return tfexample.UseSchema(s, plan, *cfg.Schema, opts...)
+}
+
+func (cfg Config) writeOptions() []bqio.Option {
+	opts := append(slices.Clone(cfg.Write), bqio.WriteMaxFailedRows(cfg.MaxBadRecords))
+	switch cfg.Disposition {
+	case Append:
+		opts = append(opts, bqio.WriteAppend())
+	case Truncate:
+		opts = append(opts, bqio.WriteTruncate())
+	}
+	if cfg.AddColumns {
+		opts = append(opts, bqio.WriteAddColumns())
+	}
+	return opts
+}

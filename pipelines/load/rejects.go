@@ -1,0 +1,73 @@
+package load
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/deadletter"
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/transforms/tfexample"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+)
+
+// rejectsShown is how many rejected records get a notice.
+const rejectsShown = 5
+
+func init() {
+	beam.RegisterDoFn(&settleFn{})
+	register.Iter1[tfexample.BadRecord]()
+	register.Iter1[bqio.FailedRow]()
+}
+
+// settleRejects holds the job to its budget and saves the dead letters. Side inputs hold only what finished
+// bundles emitted, and one writer replaces whole files, so no retry can double a record.
+func settleRejects(s beam.Scope, cfg Config, bad, failed beam.PCollection) beam.PCollection {
+	s = s.Scope("SettleRejects")
+	return beam.ParDo(s, &settleFn{Budget: cfg.MaxBadRecords, DeadLetter: cfg.DeadLetter}, beam.Impulse(s),
+		beam.SideInput{Input: bad}, beam.SideInput{Input: failed})
+}
+
+type settleFn struct {
+	Budget     int64
+	DeadLetter string
+}
+
+func (fn *settleFn) ProcessElement(ctx context.Context, _ []byte, nextBad func(*tfexample.BadRecord) bool, nextFailed func(*bqio.FailedRow) bool) (int64, error) {
+	letters := deadletter.NewWriter(fn.DeadLetter)
+	defer letters.Abort()
+	var count int64
+	for letter := range rejects(nextBad, nextFailed) {
+		if count++; count > fn.Budget {
+			return 0, fmt.Errorf("more than %d bad records, so nothing was committed. One of them:\n%s\n"+
+				"Mend the schema or the data, or raise load.Config.MaxBadRecords", fn.Budget, letter)
+		}
+		if text := "rejected " + letter.String(); count <= rejectsShown && !progress.Notice(text) {
+			log.Warn(ctx, text)
+		}
+		if fn.DeadLetter != "" {
+			if err := letters.Add(ctx, letter); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return count, letters.Close()
+}
+
+// rejects yields the records that did not become rows, then the rows that the service refused.
+func rejects(nextBad func(*tfexample.BadRecord) bool, nextFailed func(*bqio.FailedRow) bool) func(func(deadletter.Letter) bool) {
+	return func(yield func(deadletter.Letter) bool) {
+		for bad := new(tfexample.BadRecord); nextBad(bad); {
+			if !yield(deadletter.Letter{File: bad.Path, Offset: bad.Offset, Reason: bad.Reason, Record: bad.Data}) {
+				return
+			}
+		}
+		for row := new(bqio.FailedRow); nextFailed(row); {
+			if !yield(deadletter.Letter{File: row.Source, Offset: row.Offset, Reason: row.Reason, Record: row.Original}) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,60 @@
+package load
+
+import (
+	"fmt"
+	"reflect"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/transforms/tfexample"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+)
+
+// Summary accounts for a load. Records is always Rows plus BadRecords.
+type Summary struct {
+	Records, Rows, BadRecords int64
+	// DamagedSpans counts the stretches of bytes that [tfrecord.ReadSalvage] passed over.
+	DamagedSpans int64
+	// Streams counts the write streams that were committed.
+	Streams int64
+	// AlreadyLoaded is set, and the counts are zero, if another run with the same load id published first.
+	AlreadyLoaded bool
+}
+
+func init() {
+	beam.RegisterType(reflect.TypeFor[Summary]())
+	register.Function4x2(reconcile)
+	register.Iter1[tfexample.Tally]()
+	register.Iter1[bqio.Commit]()
+}
+
+// summarize counts from data rather than from metrics, which some runners add up over failed attempts too.
+func summarize(s beam.Scope, tallies beam.PCollection, written bqio.WriteResult) beam.PCollection {
+	s = s.Scope("Summarize")
+	return beam.ParDo(s, reconcile, beam.Impulse(s),
+		beam.SideInput{Input: tallies}, beam.SideInput{Input: written.Failed}, beam.SideInput{Input: written.Committed})
+}
+
+func reconcile(_ []byte, nextTally func(*tfexample.Tally) bool, nextFailed func(*bqio.FailedRow) bool, nextCommit func(*bqio.Commit) bool) (Summary, error) {
+	var sum Summary
+	for commit := new(bqio.Commit); nextCommit(commit); {
+		if commit.AlreadyLoaded {
+			return Summary{AlreadyLoaded: true}, nil
+		}
+		sum.Rows += commit.Rows
+		sum.Streams += commit.Streams
+	}
+	for tally := new(tfexample.Tally); nextTally(tally); {
+		sum.Records += tally.Records
+		sum.BadRecords += tally.Bad
+		sum.DamagedSpans += tally.DamagedSpans
+	}
+	for row := new(bqio.FailedRow); nextFailed(row); {
+		sum.BadRecords++
+	}
+	if sum.Records != sum.Rows+sum.BadRecords {
+		return sum, fmt.Errorf("read %d records, but committed %d rows and rejected %d; this is a bug, so do not trust the table",
+			sum.Records, sum.Rows, sum.BadRecords)
+	}
+	return sum, nil
+}
