@@ -15,6 +15,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/runners/prism"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/testing/passert"
 	"github.com/google/go-cmp/cmp"
 
@@ -165,7 +166,7 @@ func ExampleWrite() {
 	p, s := beam.NewPipelineWithRoot()
 	payloads := beam.Create(s, []byte("one"), []byte("two"))
 	tfrecord.Write(s, filepath.Join(dir, "train"), payloads, tfrecord.WriteCompression(tfrecord.Gzip))
-	if _, err := localrun.Run(context.Background(), localrun.Direct, p); err != nil {
+	if _, err := prism.Execute(context.Background(), p); err != nil {
 		panic(err)
 	}
 
