@@ -1,9 +1,11 @@
 package examplerow
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"example.com/recbeam.git/internal/exampleinfer"
 	"example.com/recbeam.git/internal/exampleschema"
@@ -71,17 +73,28 @@ func transcoder(t testing.TB, schema exampleschema.Schema, opts exampleschema.Op
 
 func refuse(_ int, reason error) error { return reason }
 
+// measure runs a batch again and again. It reports the fastest time, which a busy machine disturbs least.
+func measure(b *testing.B, records int, batch func() error) {
+	b.ReportAllocs()
+	best := time.Hour
+	for b.Loop() {
+		began := time.Now()
+		if err := batch(); err != nil {
+			b.Fatal(err)
+		}
+		best = min(best, time.Since(began))
+	}
+	b.ReportMetric(float64(best)/float64(records), "best-ns/record")
+}
+
 func BenchmarkEncode(b *testing.B) {
 	for name, records := range workloads() {
 		b.Run(name, func(b *testing.B) {
 			tr := transcoder(b, inferred(b, records, exampleschema.Options{}), exampleschema.Options{})
-			b.ReportAllocs()
-			for b.Loop() {
-				if _, err := tr.Encode("f", records, false, refuse); err != nil {
-					b.Fatal(err)
-				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(records)), "ns/record")
+			measure(b, len(records), func() error {
+				_, err := tr.Encode("f", records, false, refuse)
+				return err
+			})
 		})
 	}
 }
@@ -90,15 +103,14 @@ func BenchmarkInfer(b *testing.B) {
 	for name, records := range workloads() {
 		b.Run(name, func(b *testing.B) {
 			c := exampleinfer.NewCollector(exampleschema.Options{})
-			b.ReportAllocs()
-			for b.Loop() {
+			measure(b, len(records), func() error {
 				for i, record := range records {
 					if bad, fatal := c.Add("f", int64(i), record); bad != nil || fatal != nil {
-						b.Fatal(bad, fatal)
+						return errors.Join(bad, fatal)
 					}
 				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*len(records)), "ns/record")
+				return nil
+			})
 		})
 	}
 }

@@ -1,0 +1,9 @@
+package tfexample
+
+import (
+	"testing"
+
+	"example.com/recbeam.git/internal/localrun"
+)
+
+func TestMain(m *testing.M) { localrun.Main(m) }
