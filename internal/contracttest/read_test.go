@@ -95,7 +95,7 @@ var typeCases = []struct {
 	{bigquery.FieldSchema{Type: "TIME"}, "4432330756", civil.Time{Hour: 1, Minute: 2, Second: 3, Nanosecond: 4000}, `"01:02:03.000004"`},
 	{
 		bigquery.FieldSchema{Type: "DATETIME"}, "142157649356521472",
-		civil.DateTime{Date: civil.Date{Year: 2020, Month: 2, Day: 29}, Time: civil.Time{Hour: 1}}, `"2020-02-29T01:00:00Z"`,
+		civil.DateTime{Date: civil.Date{Year: 2020, Month: 2, Day: 29}, Time: civil.Time{Hour: 1}}, `"2020-02-29T01:00:00"`,
 	},
 	{bigquery.FieldSchema{Type: "NUMERIC"}, `"\x00\x9b\x32\xe2"`, big.NewRat(-1, 2), `"-0.5"`},
 	{bigquery.FieldSchema{Type: "BIGNUMERIC"}, `"\x00\x00\x00\x00\x40\x22\x8a\x09\x7a\xc4\x86\x5a\xa8\x4c\x3b\x4b"`, big.NewRat(1, 1), `"1"`},
