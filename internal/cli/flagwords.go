@@ -27,6 +27,7 @@ var flagForOption = map[string]string{
 	"tfrecord.ReadCompression":   "--compression",
 	"tfrecord.ReadMaxRecordSize": "--max_record_size",
 	"tfrecord.ReadSplitSize":     "--split_size",
+	"tfexample.ExportColumns":    "--columns",
 	"tfrecord.WriteOverwrite":    "--overwrite",
 }
 

@@ -8,6 +8,10 @@ import (
 	"example.com/recbeam.git/transforms/tfexample"
 )
 
+var recordTypes = map[string]tfexample.Format{
+	"auto": tfexample.Auto, "example": tfexample.Example, "sequence_example": tfexample.SequenceExample, "raw": tfexample.Raw,
+}
+
 // inputFlags say which files to read, and how.
 type inputFlags struct {
 	patterns                 []string
@@ -25,8 +29,7 @@ func (in *inputFlags) define(f *flagSet) {
 		}
 		return nil
 	})
-	enumVar(f, &in.recordType, "record_type", "the records' `type`: auto (default), example, sequence_example or raw",
-		map[string]tfexample.Format{"auto": tfexample.Auto, "example": tfexample.Example, "sequence_example": tfexample.SequenceExample, "raw": tfexample.Raw})
+	enumVar(f, &in.recordType, "record_type", "the records' `type`: auto (default), example, sequence_example or raw", recordTypes)
 	enumVar(f, &in.compression, "compression", "the files' `codec`: auto (default), none, gzip or zlib",
 		map[string]tfrecord.Compression{"auto": tfrecord.Auto, "none": tfrecord.None, "gzip": tfrecord.Gzip, "zlib": tfrecord.Zlib})
 	f.listVar(&in.include, "include", "keep only the features that match these `globs`")

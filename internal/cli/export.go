@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/pipelines/export"
+	"example.com/recbeam.git/sdf/tfrecord"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+)
+
+// cleanupGrace is how long a failed export may take to remove its hidden files.
+const cleanupGrace = 30 * time.Second
+
+func init() {
+	register(command{
+		name:    "export",
+		summary: "write a table or a query's result to TFRecord files",
+		example: "--table demo.train --output out/data --splits train=0.8,eval=0.2 --split_key id",
+		define:  func(f *flagSet) action { return new(exportCommand).define(f) },
+	})
+}
+
+type exportCommand struct {
+	place  place
+	runner runner
+	cfg    export.Config
+}
+
+func (c *exportCommand) define(f *flagSet) action {
+	c.place.define(f)
+	f.stringVar(&c.cfg.Query, "query", "export the result of this `SQL`, run in --project, instead of a table")
+	f.stringVar(&c.cfg.NamesFrom, "names_from", "give a query's columns the feature names that they have in this `table`")
+	f.stringVar(&c.cfg.Output, "output", "write `prefix`-00000-of-00004.tfrecord and so on: local, gs:// or s3://")
+	enumVar(f, &c.cfg.Compression, "compression", "the files' `codec`: none (default), gzip or zlib",
+		map[string]tfrecord.Compression{"none": tfrecord.None, "gzip": tfrecord.Gzip, "zlib": tfrecord.Zlib})
+	f.sizeVar(&c.cfg.ShardSize, "shard_size", "the largest `size` of a file, before compression (default 256MiB)")
+	f.listVar(&c.cfg.Columns, "columns", "export only these `columns`")
+	enumVar(f, &c.cfg.RecordType, "record_type", "the records' `type`: auto (default), example, sequence_example or raw", recordTypes)
+	f.funcVar("splits", "make a set of files for each of the `shares`, such as train=0.8,eval=0.2", c.addSplits)
+	f.stringVar(&c.cfg.SplitKey, "split_key", "the `column` whose hash decides a row's split")
+	f.boolVar(&c.cfg.Overwrite, "overwrite", "replace an earlier export to the same prefix")
+	c.runner.define(f)
+	return c.run
+}
+
+func (c *exportCommand) addSplits(text string) error {
+	if c.cfg.Splits == nil {
+		c.cfg.Splits = map[string]float64{}
+	}
+	for _, item := range splitList(text) {
+		name, number, _ := strings.Cut(item, "=")
+		share, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if err != nil {
+			return errors.New("want names and shares, such as train=0.8,eval=0.2")
+		}
+		name = strings.TrimSpace(name)
+		if _, seen := c.cfg.Splits[name]; seen {
+			return fmt.Errorf("the split %q is named twice", name)
+		}
+		c.cfg.Splits[name] = share
+	}
+	return nil
+}
+
+// check settles all of the configuration but the local server's address.
+func (c *exportCommand) check() error {
+	cfg := &c.cfg
+	switch {
+	case (c.place.tableFlag == "") == (cfg.Query == ""):
+		return usagef("give either --table or --query")
+	case cfg.Output == "":
+		return usagef("--output is required")
+	case (len(cfg.Splits) == 0) != (cfg.SplitKey == ""):
+		return usagef("--splits and --split_key go together")
+	}
+	if err := c.place.resolveFor(c.runner); err != nil {
+		return err
+	}
+	if c.runner == dataflow && blob.IsLocal(cfg.Output) {
+		return usagef("Dataflow's workers would leave the files on their own disks; give --output a gs:// or s3:// prefix")
+	}
+	if cfg.Query == "" {
+		cfg.Table = c.place.table.String()
+	}
+	if cfg.NamesFrom != "" && strings.Count(cfg.NamesFrom, ".")+strings.Count(cfg.NamesFrom, ":") == 1 {
+		cfg.NamesFrom = c.place.table.Project + ":" + cfg.NamesFrom
+	}
+	cfg.Project, cfg.Lanes = cmp.Or(beamFlagValue("project"), c.place.table.Project), c.runner.lanes()
+	if err := cfg.Validate(); err != nil {
+		return usageError{err}
+	}
+	if c.runner.worksHere() || !blob.IsLocal(cfg.Output) {
+		return nil
+	}
+	var err error
+	cfg.Output, err = filepath.Abs(cfg.Output) // Workers start in another folder.
+	return err
+}
+
+func (c *exportCommand) run(ctx context.Context, out *output) (err error) {
+	began := time.Now()
+	if err := c.check(); err != nil {
+		return err
+	}
+	closeServer, err := c.place.openToRead()
+	if errors.Is(err, errNoDataDir) {
+		return fmt.Errorf("nothing to export, since %w", err)
+	} else if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, closeServer()) }()
+
+	cfg, err := c.prepare(ctx, out)
+	if ctx.Err() != nil {
+		return errStoppedBeforeCommit
+	} else if err != nil {
+		return err
+	}
+	p, s := beam.NewPipelineWithRoot()
+	beam.ParDo0(s, publishShard, export.Build(s, cfg))
+	result, err := runJob(ctx, out, c.runner, p)
+	if err != nil {
+		return errors.Join(err, c.cleanUp(ctx, err))
+	} else if result == nil {
+		return nil
+	}
+	return c.summarize(ctx, out, result, began)
+}
+
+func (c *exportCommand) prepare(ctx context.Context, out *output) (export.Config, error) {
+	cfg := c.cfg
+	cfg.Endpoint, cfg.StorageEndpoint = c.place.endpoints.REST, c.place.endpoints.GRPC
+	if dryRun() {
+		cfg.Table, cfg.Query, cfg.NamesFrom = cmp.Or(cfg.Table, cfg.Project+":dry_run.query_result"), "", ""
+		return cfg, nil
+	}
+	if cfg.Query != "" {
+		if err := c.checkReachable(ctx); err != nil {
+			return cfg, err
+		}
+		if !out.quiet {
+			fmt.Fprintln(out.stderr, "running the query", c.place.where())
+		}
+	} else if missing, err := c.place.isMissing(ctx); err != nil {
+		return cfg, err
+	} else if missing {
+		return cfg, fmt.Errorf("no table %s.\nList the tables with recbeam show", c.place.describe())
+	}
+	return export.Prepare(ctx, cfg)
+}
+
+// checkReachable fails soon on a wrong address, which the query itself would retry for minutes.
+func (c *exportCommand) checkReachable(ctx context.Context) error {
+	client, err := c.place.client()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if _, err := client.Dataset(ctx, bqclient.Table{Project: c.cfg.Project, Dataset: "recbeam"}); bqclient.HTTPCode(err) == 0 {
+		return err
+	}
+	return nil // Even a refusal is an answer.
+}
+
+// cleanUp removes a failed job's hidden files, unless the job may still need them.
+func (c *exportCommand) cleanUp(ctx context.Context, cause error) error {
+	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+	defer cancel()
+	if err := tfrecord.RemoveUnfinished(ctx, c.cfg.Output); err != nil {
+		return fmt.Errorf("(hidden .unfinished files may be left, which the next export to %s removes)", c.cfg.Output)
+	}
+	return nil
+}
