@@ -35,6 +35,7 @@ type config struct {
 
 	// beforeCommit is used while the graph is built, and never reaches a worker.
 	beforeCommit []func(beam.Scope, beam.PCollection) beam.PCollection
+	encode       encodeConfig
 }
 
 // sizes has no option. Tests make these small, to reach with a few rows what otherwise takes gigabytes.

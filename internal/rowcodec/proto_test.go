@@ -161,7 +161,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add([]byte("\x0a\x04\x00\x00\x80\x3f\x10\x01\x22\x05\x0a\x01a\x10\x02\x42\x02\x08\x01\x5a\x00"))
 	f.Fuzz(func(t *testing.T, wire []byte) {
 		in, out := dynamicpb.NewMessage(md), dynamicpb.NewMessage(rowType)
-		if proto.Unmarshal(wire, in) != nil {
+		if !parses(wire, in) {
 			return
 		}
 		row, err := marshalled(plan.append)(nil, in)
@@ -179,4 +179,10 @@ func FuzzMessage(f *testing.F) {
 			t.Fatalf("%v became %s", in, text)
 		}
 	})
+}
+
+// parses recovers because dynamicpb itself panics on a map key of the wrong wire type.
+func parses(wire []byte, m proto.Message) (ok bool) {
+	defer func() { _ = recover() }()
+	return proto.Unmarshal(wire, m) == nil
 }

@@ -1,0 +1,146 @@
+package bqio
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/metrics"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/streamer"
+)
+
+// WriteStream appends a PCollection, bounded or not, to a table. Rows become visible while the input is still running,
+// exactly once unless [WriteAtLeastOnce] is given, and in no particular order. It takes the same elements as [Write],
+// ignores their windows, and creates the table if it is missing.
+//
+// [WriteResult].Committed has a [Commit] each time rows become visible. [WriteMaxFailedRows] counts over the whole life
+// of the job; passing it fails the job, but takes back no row. See [WriteHold] and [WriteAddColumns] for schemas that
+// change.
+//
+// It uses state but no timer, and needs no runner flag. Like Beam's own transforms, it panics if the type or the options
+// cannot work.
+func WriteStream(s beam.Scope, table string, col beam.PCollection, opts ...Option) WriteResult {
+	s = s.Scope("bqio.WriteStream")
+	cfg := newConfig(opts)
+	err := cfg.validateStream()
+	var schema string
+	if err == nil {
+		col, schema, err = encode(s, table, col, cfg)
+	}
+	if err != nil {
+		panic(fmt.Errorf("bqio.WriteStream: %w", err))
+	}
+	if schema != "" {
+		beam.ParDo0(s, &streamPrepareFn{Config: cfg, Table: table, Schema: schema}, beam.Impulse(s))
+	}
+
+	var out streamOutputs
+	stateful, stateless := beam.ParDo2(s, &streamRouteFn{Config: cfg, Table: table}, col)
+	held := out.writeStateless(s, cfg, stateless)
+	write := out.writeStateless
+	if !cfg.Stream.AtLeastOnce {
+		write = out.writeStateful
+		held = write(s, cfg, stateful)
+	}
+	if cfg.Stream.HoldFor > 0 {
+		// Held rows wait in the runner's shuffle, before a second writer that blocks until they fit or their time is up.
+		// A timer would be the usual tool, but Prism doubles or drops elements when it splits a bundle that has timers,
+		// and an event-time timer does not fire while the source is quiet.
+		hold := s.Scope("Hold")
+		write(hold, cfg, beam.Reshuffle(hold, held))
+	}
+	return WriteResult{
+		Failed:    limitStreamFailures(s, cfg, beam.Flatten(s, out.failed...)),
+		Committed: beam.Flatten(s, out.committed...),
+	}
+}
+
+// streamOutputs gathers the outputs of a WriteStream's branches.
+type streamOutputs struct{ failed, committed []beam.PCollection }
+
+// writeStateful appends, flushes and finalizes, each behind a Reshuffle, so that no step acts on what the one before
+// it could still take back. It returns the parcels to hold.
+func (o *streamOutputs) writeStateful(s beam.Scope, cfg config, parcels beam.PCollection) beam.PCollection {
+	marks, held, failed := beam.ParDo3(s, newStreamAppendFn(cfg), parcels)
+	committed, retired := beam.ParDo2(s, newStreamFlushFn(cfg), beam.Reshuffle(s, marks))
+	beam.ParDo0(s, &streamFinalizeFn{Config: cfg}, beam.Reshuffle(s, retired))
+	o.failed, o.committed = append(o.failed, failed), append(o.committed, committed)
+	return held
+}
+
+func (o *streamOutputs) writeStateless(s beam.Scope, cfg config, parcels beam.PCollection) beam.PCollection {
+	committed, held, failed := beam.ParDo3(s, &streamStatelessFn{Config: cfg}, parcels)
+	o.failed, o.committed = append(o.failed, failed), append(o.committed, committed)
+	return held
+}
+
+func init() {
+	register.DoFn2x1[context.Context, []byte, error](&streamPrepareFn{})
+	register.DoFn4x1[context.Context, Batch, func(string, parcel), func(string, parcel), error](&streamRouteFn{})
+	register.Emitter2[string, parcel]()
+}
+
+// onDirect reports whether the direct runner is running this bundle. It has no state, but it runs a whole job as one
+// bundle on one instance of each DoFn and never retries, so memory serves as well. The graph cannot know its runner.
+func onDirect(ctx context.Context) bool { return metrics.GetBundleID(ctx) == "direct" }
+
+// streamRouteFn keys batches by table and shard, and sends each down the branch that can write it.
+type streamRouteFn struct {
+	Config config
+	Table  string
+
+	turns map[string]int // by table, for this bundle
+}
+
+func (f *streamRouteFn) StartBundle(_, _ func(string, parcel)) { f.turns = map[string]int{} }
+
+func (f *streamRouteFn) ProcessElement(ctx context.Context, b Batch, stateful, stateless func(string, parcel)) error {
+	if len(b.Rows) > 0 || b.Schema != "" {
+		table, err := bqclient.ParseTable(cmp.Or(b.Table, f.Table), f.Config.Endpoints)
+		if err != nil {
+			return fmt.Errorf("a batch cannot be written: %w", err)
+		}
+		b.Table = table.String()
+	}
+	if f.Config.Stream.AtLeastOnce || onDirect(ctx) {
+		stateless(b.Table, parcel{Batch: b})
+		return nil
+	}
+	shards := cmp.Or(f.Config.Stream.Shards, defaultShards)
+	turn, ok := f.turns[b.Table]
+	if !ok {
+		turn = rand.IntN(shards) // most bundles have one batch, and they must not all pick the first shard
+	}
+	f.turns[b.Table] = turn + 1
+	stateful(b.Table+"#"+strconv.Itoa(turn%shards), parcel{Batch: b})
+	return nil
+}
+
+// streamPrepareFn makes the table as the job starts, so that a missing dataset or permission does not wait for a row.
+type streamPrepareFn struct {
+	Config        config
+	Table, Schema string
+}
+
+func (f *streamPrepareFn) ProcessElement(ctx context.Context, _ []byte) error {
+	table, err := bqclient.ParseTable(f.Table, f.Config.Endpoints)
+	if err != nil {
+		return err
+	}
+	policy := f.Config.policy(ctx)
+	if _, err := f.Config.newStreamWriter().Write(ctx, policy, &streamer.Position{}, streamer.Input{Table: table, Schema: f.Schema}); err != nil {
+		return err
+	}
+	client, err := bqclient.Open(f.Config.Endpoints, policy)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return client.CheckWritable(ctx, table)
+}

@@ -1,0 +1,95 @@
+package bqio
+
+import (
+	"context"
+	"time"
+
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+
+	"example.com/recbeam.git/internal/streamer"
+)
+
+func init() {
+	register.DoFn6x1[context.Context, string, parcel, func(Commit), func(string, parcel), func(FailedRow), error](&streamStatelessFn{})
+}
+
+// streamStatelessFn makes rows visible as soon as they are stored, and keeps its positions in memory. That is at least
+// once on the default stream, and exactly once on BUFFERED streams where no bundle is ever run again: on direct.
+type streamStatelessFn struct {
+	Config config
+
+	writer *streamer.Writer
+	tables map[string]*tableInMemory
+}
+
+type tableInMemory struct {
+	pos streamer.Position
+	// held is used on direct, which has no shuffle for rows to wait in. The oldest comes first.
+	held []parcel
+}
+
+func (f *streamStatelessFn) Setup() {
+	f.writer, f.tables = f.Config.newStreamWriter(), map[string]*tableInMemory{}
+}
+
+func (f *streamStatelessFn) ProcessElement(ctx context.Context, table string, p parcel, commit func(Commit), hold func(string, parcel), fail func(FailedRow)) error {
+	t := f.tables[table]
+	if t == nil {
+		t = &tableInMemory{}
+		f.tables[table] = t
+	}
+	out, err := f.write(ctx, t, p, commit, fail)
+	switch {
+	case err != nil:
+		return err
+	case len(out.Held) > 0 && onDirect(ctx):
+		t.held = append(t.held, p.held(ctx, out))
+	case len(out.Held) > 0:
+		hold(table, p.held(ctx, out))
+	}
+	return f.release(ctx, t, false, commit, fail)
+}
+
+func (f *streamStatelessFn) FinishBundle(ctx context.Context, commit func(Commit), _ func(string, parcel), fail func(FailedRow)) error {
+	for _, t := range f.tables {
+		if err := f.release(ctx, t, true, commit, fail); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// release writes the held rows whose wait is over, or, waiting as long as they may, all of them.
+func (f *streamStatelessFn) release(ctx context.Context, t *tableInMemory, all bool, commit func(Commit), fail func(FailedRow)) error {
+	var still []parcel
+	for _, p := range t.held {
+		if !all && p.HeldUntil > time.Now().UnixMilli() && t.pos.Holding(p.Batch.Schema) {
+			still = append(still, p)
+		} else if _, err := f.write(ctx, t, p, commit, fail); err != nil {
+			return err
+		}
+	}
+	t.held = still
+	return nil
+}
+
+func (f *streamStatelessFn) write(ctx context.Context, t *tableInMemory, p parcel, commit func(Commit), fail func(FailedRow)) (streamer.Outcome, error) {
+	flushed := map[string]int64{t.pos.Stream: t.pos.Next}
+	out, err := p.write(ctx, &f.Config, f.writer, &t.pos, fail)
+	if err != nil {
+		return out, err
+	}
+	if f.Config.Stream.AtLeastOnce && out.Stored > 0 {
+		rowsCommitted.Inc(ctx, out.Stored)
+		commit(Commit{Table: p.Batch.Table, Rows: out.Stored, Streams: 1})
+	}
+	for _, m := range out.Marks {
+		if flushed[m.Stream], err = flushMark(ctx, &f.Config, m, flushed[m.Stream], commit); err != nil {
+			return out, err
+		}
+		if m.Retire {
+			finalizeRetired(ctx, &f.Config, m.Stream)
+		}
+	}
+	return out, nil
+}
