@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"google.golang.org/protobuf/proto"
 
@@ -16,10 +17,21 @@ import (
 )
 
 func init() {
-	register.DoFn3x1[beam.EventTime, beam.T, func(beam.EventTime, Batch), error](&encodeFn{})
-	register.DoFn4x1[beam.EventTime, string, beam.T, func(beam.EventTime, Batch), error](&encodeKeyedFn{})
-	register.DoFn1x1[[]byte, Batch](&emptyBatchFn{})
+	beam.RegisterDoFn(&encodeFn{})
+	beam.RegisterDoFn(&encodeKeyedFn{})
+	beam.RegisterDoFn(&emptyBatchFn{})
 	register.Emitter2[beam.EventTime, Batch]()
+
+	// These two run for every row, so they must not be called through reflection. Beam's generic DoFn registration would
+	// see to that, but each use of it adds many seconds to every importer's build.
+	register.Function3x1((&encodeFn{}).ProcessElement)
+	register.Function4x1((&encodeKeyedFn{}).ProcessElement)
+	reflectx.RegisterStructWrapper(reflect.TypeFor[encodeFn](), func(fn any) map[string]reflectx.Func {
+		return map[string]reflectx.Func{"ProcessElement": reflectx.MakeFunc(fn.(*encodeFn).ProcessElement)}
+	})
+	reflectx.RegisterStructWrapper(reflect.TypeFor[encodeKeyedFn](), func(fn any) map[string]reflectx.Func {
+		return map[string]reflectx.Func{"ProcessElement": reflectx.MakeFunc(fn.(*encodeKeyedFn).ProcessElement)}
+	})
 }
 
 type encodeFn struct{ Batcher batcher }

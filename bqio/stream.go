@@ -81,8 +81,8 @@ func (o *streamOutputs) writeStateless(s beam.Scope, cfg config, parcels beam.PC
 }
 
 func init() {
-	register.DoFn2x1[context.Context, []byte, error](&streamPrepareFn{})
-	register.DoFn4x1[context.Context, Batch, func(string, parcel), func(string, parcel), error](&streamRouteFn{})
+	beam.RegisterDoFn(&streamPrepareFn{})
+	beam.RegisterDoFn(&streamRouteFn{})
 	register.Emitter2[string, parcel]()
 }
 

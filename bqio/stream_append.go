@@ -13,7 +13,7 @@ import (
 )
 
 func init() {
-	register.DoFn7x1[context.Context, state.Provider, string, parcel, func(string, streamer.Mark), func(string, parcel), func(FailedRow), error](&streamAppendFn{})
+	beam.RegisterDoFn(&streamAppendFn{})
 	register.Emitter2[string, streamer.Mark]()
 	register.Emitter1[FailedRow]()
 	beam.RegisterType(reflect.TypeFor[streamer.Position]())

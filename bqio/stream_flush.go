@@ -3,6 +3,7 @@ package bqio
 import (
 	"context"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/state"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
@@ -12,8 +13,8 @@ import (
 )
 
 func init() {
-	register.DoFn6x1[context.Context, state.Provider, string, streamer.Mark, func(Commit), func(string), error](&streamFlushFn{})
-	register.DoFn2x0[context.Context, string](&streamFinalizeFn{})
+	beam.RegisterDoFn(&streamFlushFn{})
+	beam.RegisterDoFn(&streamFinalizeFn{})
 	register.Emitter1[Commit]()
 	register.Emitter1[string]()
 }

@@ -10,8 +10,8 @@ import (
 )
 
 func init() {
-	register.DoFn4x1[context.Context, FailedRow, func(string, FailedRow), func(FailedRow), error](&streamGatherFn{})
-	register.DoFn4x1[state.Provider, string, FailedRow, func(FailedRow), error](&streamLimitFn{})
+	beam.RegisterDoFn(&streamGatherFn{})
+	beam.RegisterDoFn(&streamLimitFn{})
 	register.Emitter2[string, FailedRow]()
 }
 

@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 
 	"example.com/recbeam.git/internal/streamer"
 )
 
 func init() {
-	register.DoFn6x1[context.Context, string, parcel, func(Commit), func(string, parcel), func(FailedRow), error](&streamStatelessFn{})
+	beam.RegisterDoFn(&streamStatelessFn{})
 }
 
 // streamStatelessFn makes rows visible as soon as they are stored, and keeps its positions in memory. That is at least
