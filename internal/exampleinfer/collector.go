@@ -79,11 +79,14 @@ func (c *Collector) Add(file string, offset int64, record []byte) (bad, fatal er
 	c.sequence = c.sequence || p.Sequence
 
 	for i := range p.Features {
-		f := &p.Features[i]
-		if f.Slot >= 0 {
-			c.note(f.Slot, &f.Values, f.Count > 1)
-		} else if f.Slot == refused {
+		switch f := &p.Features[i]; {
+		case f.Slot == refused:
 			return nil, c.refuse(p.Key(f.ID))
+		case f.Slot < 0:
+		case f.Count == 1 && c.settled[f.Slot]>>(f.Kind&3)&1 != 0 && (f.Kind != examplewire.Bytes || f.IsShortText()):
+			// Nothing new, as for nearly every feature.
+		default:
+			c.note(f.Slot, &f.Values, f.Count > 1)
 		}
 	}
 	for _, list := range p.Lists {

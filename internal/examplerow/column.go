@@ -73,6 +73,8 @@ func (c *column) appendValues(out []byte, v *examplewire.Values) ([]byte, error)
 		return out, nil
 	case v.Count > 1 && !c.repeated:
 		return nil, fmt.Errorf("it has %d values, and the column is not REPEATED", v.Count)
+	case v.Count == 1 && v.Kind == examplewire.Bytes && c.direct == v.Kind && (!c.text || v.IsText()):
+		return append(c.appendTag(out), v.Body[1:]...), nil
 	case !c.numeric:
 		return c.encode(out, v)
 	case !c.repeated:

@@ -4,10 +4,8 @@
 package examplerow
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -133,45 +131,6 @@ func (t *Transcoder) appendRecord(out, record []byte) ([]byte, error) {
 		err = t.checkRequired()
 	}
 	return out, err
-}
-
-// appendFeatures is the hot loop. A single value of a column's own kind is written in place with word-sized stores.
-func (t *Transcoder) appendFeatures(out []byte) ([]byte, error) {
-	const room = 32
-	features, columns := t.parser.Features, t.columns
-	for i := range features {
-		f := &features[i]
-		if f.Slot < 0 {
-			if f.Slot == unknown && f.Kind != examplewire.None {
-				return nil, errUnknown(t.parser.Key(f.ID))
-			}
-			continue
-		}
-		c := &columns[f.Slot]
-		if n, body := len(out), f.Body; f.Count == 1 && f.Kind == c.direct && cap(out)-n >= room {
-			w := (*[room]byte)(out[n : n+room])
-			binary.LittleEndian.PutUint32(w[:], c.tag)
-			at := int(c.tagSize & 3)
-			switch {
-			case f.Kind == examplewire.Float:
-				wide := float64(math.Float32frombits(binary.LittleEndian.Uint32(body)))
-				binary.LittleEndian.PutUint64(w[at:], math.Float64bits(wide))
-				out = out[:n+at+8]
-				continue
-			case f.Kind == examplewire.Int64:
-				out = append(out[:n+at], body...)
-				continue
-			case !c.text || f.IsText():
-				out = append(out[:n+at], body[1:]...)
-				continue
-			}
-		}
-		var err error
-		if out, err = c.appendValues(out, &f.Values); err != nil {
-			return nil, c.misfit(t.parser.Key(f.ID), err)
-		}
-	}
-	return out, nil
 }
 
 func (t *Transcoder) appendList(out []byte, list *examplewire.List) ([]byte, error) {

@@ -38,7 +38,7 @@ func content(t *testing.T, v *Values) (f exampletest.Feature) {
 		for s := range v.Strings() {
 			f.Values, text = append(f.Values, string(s)), text && utf8.Valid(s) && !bytes.Contains(s, []byte{0})
 		}
-		if v.IsText() != text {
+		if v.IsText() != text || v.IsShortText() && !text {
 			t.Errorf("IsText(%q) = %v", f.Values, !text)
 		}
 	}

@@ -43,14 +43,14 @@ func (p *Parser) features(b []byte) error {
 				if m > 8 {
 					count = countVarints(b[start:end])
 				} else if w[end-1] < 0x80 {
-					count = bits.OnesCount64(^binary.LittleEndian.Uint64(w[10+k:]) & highBits & firstBytes[m][0])
+					count = bits.OnesCount64(^binary.LittleEndian.Uint64(w[10+k:]) & highBits & FirstBytes[m][0])
 				}
 				kind = Int64
 			}
 		}
 		if count > 0 {
 			if k <= shortName {
-				mask := &firstBytes[k]
+				mask := &FirstBytes[k]
 				n = p.names.findShort(binary.LittleEndian.Uint64(w[4:])&mask[0], binary.LittleEndian.Uint64(w[12:])&mask[1], k)
 			} else {
 				n = p.names.findLong(w[4 : 4+k])
@@ -72,8 +72,8 @@ func (p *Parser) features(b []byte) error {
 	return nil
 }
 
-// firstBytes[n] masks the first n bytes of two little-endian words.
-var firstBytes = func() (masks [shortName + 1][2]uint64) {
+// FirstBytes masks, at index n, the first n bytes of two little-endian words.
+var FirstBytes = func() (masks [shortName + 1][2]uint64) {
 	for n := range masks {
 		masks[n] = [2]uint64{1<<(8*n) - 1, 1<<(8*max(n-8, 0)) - 1}
 	}

@@ -90,6 +90,16 @@ func (v *Values) IsText() bool {
 	return true
 }
 
+// IsShortText is a quicker IsText for a hot loop, which says yes only to plain ASCII that takes one or two words.
+func (v *Values) IsShortText() bool {
+	n := len(v.Body)
+	if n < 8 || n > 16 {
+		return false
+	}
+	a, z := binary.LittleEndian.Uint64(v.Body), binary.LittleEndian.Uint64(v.Body[n-8:])
+	return (a|(a-lowBits)|z|(z-lowBits))&highBits == 0
+}
+
 // plainASCII reports whether every byte is between 1 and 127.
 func plainASCII(b []byte) bool {
 	if len(b) < 8 {

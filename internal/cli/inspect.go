@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/pipelines/inspect"
+)
+
+func init() {
+	register(command{
+		name:    "inspect",
+		summary: "check TFRecord files and describe them, loading nothing",
+		example: "--input 'data/train-*' --head 2 --schema_out schema.json",
+		define:  func(f *flagSet) action { return new(inspectCommand).define(f) },
+	})
+}
+
+type inspectCommand struct {
+	input     inputFlags
+	runner    runner
+	head      int64
+	schemaOut string
+}
+
+func (c *inspectCommand) define(f *flagSet) action {
+	c.input.define(f)
+	f.countVar(&c.head, "head", "print the first `N` records")
+	f.stringVar(&c.schemaOut, "schema_out", "write the schema to this `file`, to edit and give to load --schema")
+	// Accepted so that one set of flags serves load and inspect, but not listed: it changes nothing.
+	listed := f.names
+	c.runner.define(f)
+	f.names = listed
+	return c.run
+}
+
+func (c *inspectCommand) run(ctx context.Context, out *output) error {
+	if err := c.input.check(); err != nil {
+		return err
+	}
+	if !c.runner.isLocal() {
+		return usagef("inspect runs on this machine's cores, and cannot use --runner %s", c.runner)
+	}
+	report, err := c.inspect(ctx, out)
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	} else if err != nil {
+		return err
+	}
+	if err := printReport(out, report); err != nil {
+		return err
+	}
+	return errors.Join(c.writeSchema(ctx, report), findings(report))
+}
+
+func (c *inspectCommand) inspect(ctx context.Context, out *output) (*inspect.Report, error) {
+	meter := out.meter()
+	defer progress.Observe(meter)()
+	defer meter.Start()()
+	return inspect.Run(ctx, inspect.Config{
+		Inputs: c.input.patterns, Read: c.input.readOptions(), Head: c.head,
+		RecordType: c.input.recordType, Include: c.input.include, Exclude: c.input.exclude,
+	})
+}
+
+func (c *inspectCommand) writeSchema(ctx context.Context, report *inspect.Report) error {
+	if c.schemaOut == "" {
+		return nil
+	}
+	if string(report.Schema) == "[]" {
+		return fmt.Errorf("there is no schema to write to %s", c.schemaOut)
+	}
+	if slices.ContainsFunc(report.Files, func(f inspect.File) bool { return sameFile(f.Path, c.schemaOut) }) {
+		return fmt.Errorf("--schema_out %s is one of the input files, and was not written over", c.schemaOut)
+	}
+	var text bytes.Buffer
+	if err := json.Indent(&text, report.Schema, "", "  "); err != nil {
+		return err
+	}
+	w, err := blob.Create(ctx, c.schemaOut)
+	if err != nil {
+		return fmt.Errorf("--schema_out: %w", err)
+	}
+	if _, err := w.Write(append(text.Bytes(), '\n')); err != nil {
+		w.Abort()
+		return fmt.Errorf("--schema_out: %w", err)
+	}
+	return w.Close()
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return a == b || errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// findings is the error for whatever would stop a plain load of the reported record type.
+func findings(r *inspect.Report) error {
+	var lines []string
+	var spans int64
+	var first string
+	for _, file := range r.Files {
+		if spans == 0 && len(file.Damage) > 0 {
+			first = fmt.Sprintf("%s at offset %d", file.Path, file.Damage[0].Offset)
+		}
+		spans += int64(len(file.Damage))
+	}
+	if spans > 0 {
+		lines = append(lines, fmt.Sprintf("found %s, starting in %s; load --salvage keeps every intact record", plural(spans, "damaged span"), first))
+	}
+	if bad := r.FirstUnparsed; bad != nil && r.RecordType != "raw" {
+		lines = append(lines, fmt.Sprintf("found %s, which load --max_bad_records sets aside, starting in %s at offset %d: %s",
+			plural(r.Unparsed, "bad record"), bad.Path, bad.Offset, bad.Reason))
+	}
+	if r.Problem != "" {
+		lines = append(lines, r.Problem)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(lines, "\n"))
+}
