@@ -19,6 +19,7 @@ import (
 	"example.com/recbeam.git/internal/localrun"
 	"example.com/recbeam.git/internal/terminal"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 )
 
 // The exit statuses.
@@ -100,7 +101,9 @@ func run(cmd command, args []string, out *output) error {
 		return usageError{err}
 	}
 	beam.Init()
-	if !out.verbose {
+	if out.verbose {
+		log.SetLogger(verboseLogger{out.stderr})
+	} else {
 		localrun.Silence()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -119,6 +119,11 @@ func (c *loadCommand) run(ctx context.Context, out *output) (err error) {
 	if err != nil {
 		return err
 	}
+	if summary.Records == 0 && isNew {
+		if missing, err := c.place.isMissing(ctx); err == nil && missing {
+			fmt.Fprintln(out.stderr, "notice: there are no records and no schema to go by, so no table was made")
+		}
+	}
 	return c.printSummary(out, summary, began)
 }
 

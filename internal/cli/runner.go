@@ -34,7 +34,7 @@ func (r *runner) define(f *flagSet) {
 		choices[string(name)] = name
 		choices[string(name)+"runner"] = name // as in DataflowRunner, which a template launcher passes
 	}
-	enumVar(f, r, "runner", "where the job runs: prism (default), direct, flink, spark, universal or dataflow", choices)
+	enumVar(f, r, "runner", "the `name` of the runner: prism (default), direct, flink, spark, universal or dataflow", choices)
 }
 
 // isLocal tells whether the whole job, runner included, lives in this process.
@@ -93,13 +93,15 @@ func (r runner) run(ctx context.Context, p *beam.Pipeline) (beam.PipelineResult,
 	return result, localrun.Unwrap(err)
 }
 
-// keepDryRunOffline stops Beam from looking at the staging bucket, which it does even in a dry run. A malformed
-// emulator address fails that optional step before any socket is opened.
+// noStorageHost is malformed, so that making a client for it fails before any socket is opened.
+const noStorageHost = "http://["
+
+// keepDryRunOffline stops Beam from looking at the staging bucket, an optional step that it takes even in a dry run.
 func keepDryRunOffline() error {
 	if err := os.Setenv("GOOGLE_CLOUD_UNIVERSE_DOMAIN", "googleapis.com"); err != nil {
 		return err
 	}
-	return os.Setenv("STORAGE_EMULATOR_HOST", "http://[")
+	return os.Setenv("STORAGE_EMULATOR_HOST", noStorageHost)
 }
 
 // shipSelf makes this binary the worker. Left alone, Beam would compile one from source.
