@@ -57,6 +57,9 @@ func TestBoundedSimulation(t *testing.T) {
 	}
 }
 
+// requestLimit is the simulated server's limit on a request.
+const requestLimit = 1500
+
 type scheduledRow struct {
 	id            int64
 	table, schema string
@@ -89,7 +92,9 @@ func newBoundedSchedule(t *testing.T, seed uint64) *boundedSchedule {
 	}
 	// Under these two the server itself loses or keeps rows, whatever the writer does.
 	switches.LoseRowsAfterReplace, switches.KeepFreshRowsOnTruncate = false, false
-	const requestLimit = 1500
+	// A stranger's rows cannot be told from our own if our request also went unanswered, so an intruder comes alone.
+	s.intruder = s.oneIn(10)
+	switches.SizeErrorEndsCall = switches.SizeErrorEndsCall && !s.intruder
 	limits := bqlocal.Limits{RequestBytes: requestLimit, TableUpdatesPer10s: -1}
 	s.chooseOptions(&limits)
 	s.srv = startSinkServer(t, bqlocal.WithUnconfirmed(switches), bqlocal.WithLimits(limits))
@@ -117,8 +122,7 @@ func newBoundedSchedule(t *testing.T, seed uint64) *boundedSchedule {
 		row.id, row.data = id, idRow(id, tag, pad)
 		s.rows = append(s.rows, row)
 	}
-	// A stranger's rows cannot be told from our own if our request also went unanswered, so an intruder comes alone.
-	if s.intruder = s.oneIn(10); s.intruder {
+	if s.intruder {
 		s.opts = append(s.opts, WriteWaitScale(0.1))
 	} else {
 		s.injectFaults()
@@ -150,13 +154,16 @@ func (s *boundedSchedule) chooseOptions(limits *bqlocal.Limits) {
 func (s *boundedSchedule) injectFaults() {
 	actions := []bqlocal.Action{bqlocal.Fail, bqlocal.FailAfter, bqlocal.Cut, bqlocal.CutAfter, bqlocal.Quota, bqlocal.Reject, bqlocal.Hang, bqlocal.HangAfter}
 	unary := []string{"CreateWriteStream", "GetWriteStream", "FinalizeWriteStream", "BatchCommitWriteStreams"}
-	for range s.random.IntN(6) {
+	rest := []string{"tables.get", "tables.insert", "tables.patch", "tables.delete", "tabledata.list", "jobs.insert", "jobs.get", "jobs.query"}
+	for range s.random.IntN(7) {
 		f := bqlocal.Fault{Times: 1 + s.random.IntN(2)}
-		switch kind := s.random.IntN(20); {
+		switch kind := s.random.IntN(24); {
 		case kind < 11:
 			f.Method, f.Action, f.Skip, f.Every = "AppendRows", actions[s.random.IntN(len(actions))], s.random.IntN(12), 1+s.random.IntN(5)
 		case kind < 17:
 			f.Method, f.Action = unary[s.random.IntN(len(unary))], actions[s.random.IntN(5)]
+		case kind > 19:
+			f.Method, f.Action = rest[s.random.IntN(len(rest))], actions[2+s.random.IntN(2)]
 		case kind == 17:
 			f.Method, f.Action, f.Code = "jobs.insert", bqlocal.Reject, codes.Internal
 		case kind == 18:
@@ -188,7 +195,8 @@ func (s *boundedSchedule) batches(rows []scheduledRow) (batches []Batch) {
 // intrude appends as many rows as next has to one of fn's streams, so that the final count alone would not tell.
 func (s *boundedSchedule) intrude(fn *appendFn, next Batch) bool {
 	ctx, r := s.t.Context(), fn.writer.routes[routeKey{next.Table, next.Schema}]
-	if r == nil || r.stream == nil || r.stream.Drain(ctx) != nil {
+	// If no row that follows is ever stored, it is the commit that fails, on the count. That has its own test.
+	if r == nil || r.stream == nil || len(next.Rows[0]) > requestLimit || r.stream.Drain(ctx) != nil {
 		return false
 	}
 	stranger := appender.New(fn.writer.client, appender.Config{Stream: r.stream.Stream(), Schema: r.schema, Mode: appender.NoOffsets})

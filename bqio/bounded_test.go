@@ -15,6 +15,8 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"example.com/recbeam.git/bqio/bqlocal"
+	"example.com/recbeam.git/internal/appender"
+	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/internal/progress"
 )
 
@@ -86,10 +88,28 @@ func TestErrorsNameTheirCause(t *testing.T) {
 			srv.inject(test.fault)
 			_, err := srv.job(rowsPerRequest(5, 2)).run(t.Context(), []Batch{idBatch(0, 50)})
 			wantErrorWith(t, err, append(test.want, sinkTable)...)
-			t.Log(err)
 			srv.wantIDs(nil)
 		})
 	}
+}
+
+func TestAStrangersRowsAreNotCommitted(t *testing.T) {
+	srv := startSinkServer(t)
+	job := srv.job(rowsPerRequest(5, 2)).mustWrite(t, []Batch{idBatch(0, 10)})
+	client, err := job.job.open(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	schema, _ := bqclient.ParseSchema(idSchema)
+	stranger := appender.New(client, appender.Config{Stream: job.kept.receipts[1].Stream, Offset: 10, Schema: schema})
+	defer stranger.Close()
+	if err := errors.Join(stranger.Append(t.Context(), appender.Span{Rows: idBatch(10, 12).Rows}), stranger.Drain(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	_, err = job.commit(t.Context())
+	wantErrorWith(t, err, "holds 12 rows, but its writer sent 10")
+	srv.wantIDs(nil)
 }
 
 func widerBatch(from, to int64) Batch {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"time"
 
@@ -68,13 +69,18 @@ func StorageCode(err error) storagepb.StorageError_StorageErrorCode {
 func Brief(err error) string {
 	var rpc interface{ GRPCStatus() *status.Status }
 	var rest *googleapi.Error
+	var network *net.OpError
 	switch {
 	case errors.As(err, &rest) && rest.Message != "":
 		return fmt.Sprintf("%s (HTTP %d)", rest.Message, rest.Code)
 	case errors.As(err, &rpc):
 		return fmt.Sprintf("%s (%v)", rpc.GRPCStatus().Message(), rpc.GRPCStatus().Code())
+	case errors.As(err, &network):
+		return network.Error()
 	case errors.Is(err, io.EOF):
 		return "the connection was closed"
+	case errors.Is(err, context.DeadlineExceeded):
+		return "no answer came"
 	}
 	return err.Error()
 }

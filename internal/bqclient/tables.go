@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -34,18 +36,32 @@ func HTTPCode(err error) int {
 	return 0
 }
 
-// onTable makes a REST call about a table. Package bigquery retries for ever, so the call gets a deadline.
+// onTable makes a REST call about a table, which must be safe to repeat. Package bigquery retries some errors for
+// ever, so the call gets a deadline. It does not retry a reply that is cut off or never comes, so that is done here.
 func (c *Client) onTable(ctx context.Context, t Table, doing string, do func(context.Context, *bigquery.Client, *bigquery.Table) error) error {
 	client, err := c.REST(t.Project)
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(c.Policy.Scaled(c.Policy.limit(Transient)), 20*time.Second))
-	defer cancel()
-	if err := do(ctx, client, client.Dataset(t.Dataset).Table(t.Name)); err != nil {
-		return fmt.Errorf("table %s: cannot %s: %w", t, doing, Briefly(err))
+	limit := max(c.Policy.Scaled(c.Policy.limit(Transient)), 20*time.Second)
+	deadline := time.Now().Add(limit)
+	for retrier := c.Policy.NewRetrier(); ; {
+		attempt, cancel := context.WithTimeout(ctx, limit/2)
+		err := do(attempt, client, client.Dataset(t.Dataset).Table(t.Name))
+		cancel()
+		if err == nil {
+			return nil
+		}
+		if !replyLost(err) || time.Now().After(deadline) || retrier.Wait(ctx, doing, Transient, err) != nil {
+			return fmt.Errorf("table %s: cannot %s: %w", t, doing, Briefly(err))
+		}
 	}
-	return nil
+}
+
+func replyLost(err error) bool {
+	_, network := errors.AsType[*net.OpError](err)
+	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, context.DeadlineExceeded) ||
+		strings.Contains(err.Error(), "server closed idle connection")
 }
 
 // Metadata describes a table. It returns nil, nil if there is no such table.
