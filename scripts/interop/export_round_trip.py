@@ -47,7 +47,7 @@ def check(recbeam: Recbeam, path: Path) -> tuple[str, str]:
         return "refused", str(refusal)
     if loaded["rows"] == 0:
         return "empty", ""
-    original = read_records(path, recbeam.json("inspect", "--input", path, "--record_type", "raw")["files"][0]["compression"] != "none")
+    original = read_records(path)
     expect_same(Counter(export(recbeam, "d.raw")), Counter(original), f"{path}: raw records")
 
     try:

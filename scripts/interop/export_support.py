@@ -40,10 +40,10 @@ def expect(got: object, want: object, what: str) -> None:
         raise SystemExit(f"FAIL {what}:\n  got  {str(got)[:1000]}\n  want {str(want)[:1000]}")
 
 
-def read_records(path: Path, compressed: bool = False) -> list[bytes]:
-    """Returns a file's payloads. It checks no CRC: recbeam and TensorFlow do."""
+def read_records(path: Path) -> list[bytes]:
+    """Returns a file's payloads. It checks only the first CRC, to tell whether the file is compressed."""
     data = path.read_bytes()
-    if compressed:
+    if data[8:12] != _masked_crc(data[:8]):
         rest, data = data, b""
         while rest:
             inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # gzip or zlib
