@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"flag"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/internal/terminal"
+)
+
+func TestTakeCommand(t *testing.T) {
+	for line, want := range map[string]string{
+		"load --a=1":                 "load|--a=1",
+		"--a=1 --command=LOAD --b=2": "load|--a=1 --b=2",
+		"--command export --b":       "export|--b",
+		"--a --command":              "|--a --command",
+	} {
+		name, rest := takeCommand(strings.Fields(line))
+		if got := name + "|" + strings.Join(rest, " "); got != want {
+			t.Errorf("%s: got %s, want %s", line, got, want)
+		}
+	}
+}
+
+func TestSplitListKeepsAGlobsCommas(t *testing.T) {
+	if got, want := splitList(`a,,{b,c}*,d\,e`), []string{"a", "{b,c}*", `d\,e`}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestWhereATableIs(t *testing.T) {
+	for line, want := range map[string]string{
+		"--table d.t":               "d.t in the local folder recbeam-data",
+		"--table my-project.d.t":    "my-project.d.t in BigQuery",
+		"--table my-project:d.t":    "my-project.d.t in BigQuery",
+		"--table d.t --project one": "one.d.t in BigQuery",
+		"--table d.t --bq_endpoint http://127.0.0.1:1 --bq_storage_endpoint http://127.0.0.1:2": "d.t at http://127.0.0.1:1",
+	} {
+		var p place
+		flags := newFlagSet("test")
+		p.define(flags)
+		if err := flags.parse(strings.Fields(line)); err != nil {
+			t.Fatal(err)
+		}
+		if err := p.resolve(); err != nil || p.describe() != want {
+			t.Errorf("%s: got %q, %v, want %q", line, p.describe(), err, want)
+		}
+		if err := flag.Set("project", ""); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestCommitGateLetsOnlyOneSideWin(t *testing.T) {
+	early := &commitGate{}
+	if early.shut() || early.pass() {
+		t.Error("a commit passed a gate that Ctrl-C had shut")
+	}
+	late := &commitGate{Meter: terminal.NewMeter(nil, terminal.Silent)}
+	late.Advance(progress.Committing, 0)
+	if !late.shut() || !late.pass() {
+		t.Error("a commit that had begun was denied, or could not be repeated")
+	}
+}
+
+// TestAdviceNamesFlagsThatExist keeps flagForOption true in both directions.
+func TestAdviceNamesFlagsThatExist(t *testing.T) {
+	var known []string
+	for _, cmd := range commands {
+		flags, _ := defineFlags(cmd, new(output))
+		known = append(known, flags.names...)
+	}
+	var source strings.Builder
+	err := filepath.WalkDir("../..", func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || filepath.Base(path) == "flagwords.go" {
+			return err
+		}
+		text, err := os.ReadFile(path)
+		source.Write(text)
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for option, advice := range flagForOption {
+		if name := regexp.MustCompile(`\w+`).FindString(advice); !slices.Contains(known, name) {
+			t.Errorf("%s is advised as --%s, which no command has", option, name)
+		}
+		if !strings.Contains(source.String(), option) {
+			t.Errorf("nothing mentions %s", option)
+		}
+	}
+}
