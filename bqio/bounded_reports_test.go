@@ -204,12 +204,23 @@ func TestReport12ReplacingTwiceIsAtomic(t *testing.T) {
 	srv.wantIDs(idRange(200, 300))
 }
 
+// lastingGoroutines leaves out the one that managedwriter starts for each connection, which only sleeps for 20 seconds.
+func lastingGoroutines() (n int) {
+	stacks := make([]byte, 8<<20)
+	for stack := range strings.SplitSeq(string(stacks[:runtime.Stack(stacks, true)]), "\n\n") {
+		if !strings.Contains(stack, "time.Sleep") || !strings.Contains(stack, "managedwriter.(*connection).getStream") {
+			n++
+		}
+	}
+	return n
+}
+
 // https://github.com/apache/beam/pull/31710
 func TestReport13ConnectionsCloseWithTheirBundle(t *testing.T) {
 	srv := startSinkServer(t, bqlocal.WithLimits(bqlocal.Limits{Connections: 50}))
 	srv.load(idBatch(0, 1))
 	job := srv.job(WriteAppend(), rowsPerRequest(1, 1))
-	fn, before := &appendFn{Job: job.job}, runtime.NumGoroutine()
+	fn, before := &appendFn{Job: job.job}, lastingGoroutines()
 	for i := range 500 {
 		// Every 50th bundle writes to all of the tables, and every 7th fails.
 		var batches []Batch
@@ -225,9 +236,9 @@ func TestReport13ConnectionsCloseWithTheirBundle(t *testing.T) {
 		}
 	}
 	// The server hears of a closed call a moment later. A leak would cost at least a goroutine for each bundle.
-	for deadline := time.Now().Add(time.Minute); srv.Stats().OpenConnections > 0 || runtime.NumGoroutine() > before+10; time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); srv.Stats().OpenConnections > 0 || lastingGoroutines() > before+10; time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("%d connections are open, and goroutines went from %d to %d", srv.Stats().OpenConnections, before, runtime.NumGoroutine())
+			t.Fatalf("%d connections are open, and goroutines went from %d to %d", srv.Stats().OpenConnections, before, lastingGoroutines())
 		}
 	}
 	if stats := srv.Stats(); stats.Connections < 500 {

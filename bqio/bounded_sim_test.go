@@ -22,7 +22,7 @@ import (
 
 // TestBoundedSimulation plays a runner that crashes, replays and duplicates bundles, against a server that misbehaves.
 // A seed fixes the input, the options, the faults and the runner's choices; the network's timing stays free.
-// To repeat one schedule: go test ./bqio -run 'TestBoundedSimulation/^17$'
+// To repeat one schedule: RECBEAM_FULL=1 go test ./bqio -run 'TestBoundedSimulation/^17$'
 func TestBoundedSimulation(t *testing.T) {
 	schedules := 200
 	if os.Getenv("RECBEAM_FULL") == "1" {

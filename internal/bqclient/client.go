@@ -53,7 +53,7 @@ func NewREST(ctx context.Context, e Endpoints, project string) (*bigquery.Client
 		opts = append(opts, option.WithoutAuthentication())
 	}
 	client, err := bigquery.NewClient(ctx, project, opts...)
-	return client, connectError(err)
+	return client, credentialsError(err)
 }
 
 // NewReader returns a client of the Storage Read API. The caller closes it.
@@ -63,17 +63,16 @@ func NewReader(ctx context.Context, e Endpoints) (*storage.BigQueryReadClient, e
 		return nil, err
 	}
 	client, err := storage.NewBigQueryReadClient(ctx, opts...)
-	return client, connectError(err)
+	return client, credentialsError(err)
 }
 
-func connectError(err error) error {
-	if err != nil && strings.Contains(err.Error(), "credentials") {
-		return fmt.Errorf("cannot connect to BigQuery: %w\nSign in with: gcloud auth application-default login", err)
+// credentialsError explains the failure to make a client. That sends nothing, and only looks for credentials.
+func credentialsError(err error) error {
+	if err == nil {
+		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("cannot connect to BigQuery: %w", err)
-	}
-	return nil
+	return fmt.Errorf("no usable Google credentials for BigQuery: %w\n"+
+		"Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS to a key file", err)
 }
 
 func (e Endpoints) grpcOptions() ([]option.ClientOption, error) {
@@ -98,7 +97,7 @@ func (e Endpoints) grpcOptions() ([]option.ClientOption, error) {
 	if u.Scheme == "http" {
 		// Dialling it ourselves keeps Google's transport from looking for credentials or a metadata server.
 		conn, err := grpc.NewClient("passthrough:///"+host, append(dial, grpc.WithTransportCredentials(insecure.NewCredentials()))...)
-		return []option.ClientOption{option.WithGRPCConn(conn)}, connectError(err)
+		return []option.ClientOption{option.WithGRPCConn(conn)}, err
 	}
 	opts := []option.ClientOption{option.WithGRPCConnectionPool(4)}
 	if e.GRPC != "" {
@@ -150,7 +149,7 @@ func Open(e Endpoints, policy Policy) (*Client, error) {
 		// The client keeps its context, and outlives any caller's.
 		write, err := storage.NewBigQueryWriteClient(context.Background(), opts...)
 		if err != nil {
-			return nil, connectError(err)
+			return nil, credentialsError(err)
 		}
 		write.CallOptions = &storage.BigQueryWriteCallOptions{} // Policy does the retrying
 		l = &link{endpoints: e, write: write, rest: map[string]*bigquery.Client{}}
