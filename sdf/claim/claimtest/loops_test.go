@@ -219,16 +219,16 @@ func TestWantFindsWhatEveryScheduleLoses(t *testing.T) {
 }
 
 func TestScheduleIsShrunk(t *testing.T) {
-	// Only a range that was cut at both ends goes wrong, which takes two splits.
+	// Only a range that was cut at both ends goes wrong, which takes two splits. The first schedule to do so has many more.
 	fn := &loopFn{loop: func(rt tracker, emit func(...int64)) error {
 		err := correct(rt, emit)
 		if r := rt.GetRestriction().(span); r.Start > 0 && r.End < fileSize {
-			return errors.New("cut twice")
+			emit(-1)
 		}
 		return err
 	}}
 	err := claimtest.Check(t.Context(), fn, "f", byOffset)
-	wantReport(t, err, "cut twice")
+	wantReport(t, err, "unexpected output")
 	if n := strings.Count(fmt.Sprint(err), "split at"); n != 2 {
 		t.Errorf("got %d splits, want 2, in %v", n, err)
 	}
