@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/recbeam.git/internal/inflate"
 )
 
 // Compression is how a whole file is wrapped.
@@ -40,11 +42,10 @@ func sniff(head []byte) Compression {
 var gzipSignature = []byte{0x1f, 0x8b, 8}
 
 func signature(b []byte) Compression {
-	const deflate, presetDictionary = 8, 0x20
 	switch {
 	case bytes.HasPrefix(b, gzipSignature):
 		return Gzip
-	case len(b) >= 2 && b[0]&0x8f == deflate && b[1]&presetDictionary == 0 && (int(b[0])<<8|int(b[1]))%31 == 0:
+	case inflate.IsZlib(b):
 		return Zlib
 	}
 	return Auto

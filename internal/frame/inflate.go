@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
+	"example.com/recbeam.git/internal/inflate"
 )
 
 const maxLayers = 2
@@ -18,12 +17,11 @@ const maxLayers = 2
 type inflater struct {
 	kind   Compression
 	source windowReader
-	in     *bufio.Reader // the decompressors take from a bufio.Reader exactly what they use
-	gzip   gzip.Reader
-	zlib   io.ReadCloser
+	in     *bufio.Reader
 
-	member io.Reader // nil between members
-	broken string
+	member   inflate.Reader
+	inMember bool
+	broken   string
 }
 
 // inflate slides a decompressor between the cursor and what it was reading.
@@ -31,7 +29,7 @@ func (c *Cursor) inflate(kind Compression) {
 	z := &c.layers[c.depth]
 	c.depth++
 	spare, ahead := z.source.buf[:0], c.ahead
-	z.kind, z.source, z.member, z.broken = kind, windowReader{window: c.window}, nil, ""
+	z.kind, z.source, z.inMember, z.broken = kind, windowReader{window: c.window}, false, ""
 	if z.in == nil {
 		z.in = bufio.NewReaderSize(nil, streamBuffer)
 	}
@@ -45,12 +43,12 @@ func (z *inflater) consumed() int64 {
 
 func (z *inflater) Read(p []byte) (int, error) {
 	for z.broken == "" {
-		if z.member == nil && !z.startMember() {
+		if !z.inMember && !z.startMember() {
 			break
 		}
 		n, err := z.member.Read(p)
 		if err == io.EOF {
-			z.member = nil
+			z.inMember = false
 		} else if err != nil {
 			z.fail(err)
 		}
@@ -74,31 +72,23 @@ func (z *inflater) startMember() bool {
 		z.broken = fmt.Sprintf("stray bytes follow the %v stream, from stored byte %d", z.kind, z.consumed())
 		return false
 	}
-	var err error
-	switch {
-	case z.kind == Gzip:
-		err = z.gzip.Reset(z.in)
-		z.gzip.Multistream(false)
-		z.member = &z.gzip
-	case z.zlib == nil:
-		z.zlib, err = zlib.NewReader(z.in)
-		z.member = z.zlib
-	default:
-		err = z.zlib.(zlib.Resetter).Reset(z.in, nil)
-		z.member = z.zlib
+	reset := z.member.ResetGzip
+	if z.kind == Zlib {
+		reset = z.member.ResetZlib
 	}
-	if err != nil {
+	z.inMember = true
+	if err := reset(z.in); err != nil {
 		z.fail(err)
 	}
-	return err == nil
+	return z.inMember
 }
 
 func (z *inflater) fail(err error) {
-	z.member = nil
+	z.inMember = false
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
+	case errors.Is(err, io.ErrUnexpectedEOF):
 		z.broken = fmt.Sprintf("the %v stream is truncated", z.kind)
-	case errors.Is(err, gzip.ErrChecksum), errors.Is(err, zlib.ErrChecksum):
+	case errors.Is(err, inflate.ErrChecksum):
 		z.broken = fmt.Sprintf("the %v stream fails its checksum", z.kind)
 	default:
 		z.broken = fmt.Sprintf("the %v stream is corrupt before stored byte %d", z.kind, z.consumed())
