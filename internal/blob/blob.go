@@ -146,14 +146,19 @@ func ReadFile(ctx context.Context, path string, maxBytes int64) ([]byte, error) 
 	if o.Size > maxBytes {
 		return nil, fmt.Errorf("%s: the file has %d bytes, over the limit of %d", path, o.Size, maxBytes)
 	}
+	return ReadObject(ctx, o)
+}
+
+// ReadObject returns all of exactly the version o.
+func ReadObject(ctx context.Context, o Object) ([]byte, error) {
 	r, err := Open(ctx, o, o.Size)
 	if err != nil {
-		return nil, named(path, err)
+		return nil, named(o.Path, err)
 	}
 	defer r.Close()
 	data := make([]byte, o.Size)
 	if _, err := r.ReadAt(data, 0); err != nil {
-		return nil, named(path, err)
+		return nil, named(o.Path, err)
 	}
 	return data, nil
 }

@@ -90,6 +90,11 @@ func withCursor(ctx context.Context, o blob.Object, end int64, opts frame.Option
 	if err != nil {
 		return named(o.Path, err)
 	}
+	return withCursorOn(ctx, file, o, opts, use)
+}
+
+// withCursorOn is withCursor for an open file, which it closes.
+func withCursorOn(ctx context.Context, file blob.Reader, o blob.Object, opts frame.Options, use func(*frame.Cursor) error) error {
 	defer file.Close()
 	c := cursors.Get().(*frame.Cursor)
 	defer cursors.Put(c)

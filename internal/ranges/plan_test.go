@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/blob/blobtest"
@@ -115,6 +118,43 @@ func TestBytesFetchedFromABucket(t *testing.T) {
 				t.Errorf("%s: %d ranges, %d records; planning fetched %d bytes and reading %d", tc.name, len(planned), len(got.steps), planning, b.Fetched.Load())
 			}
 		}
+	})
+}
+
+func TestSmallObjectsAreFetchedTogetherAndOnce(t *testing.T) {
+	blobtest.Each(t, func(t *testing.T, b *blobtest.Bucket) {
+		const objects, together = 40, 4
+		for i := range objects {
+			b.Put(fmt.Sprint("part-", i), uniform(i+1, 50), "")
+		}
+		// The first downloads are answered only once several have been asked for.
+		var asked atomic.Int64
+		several := make(chan struct{})
+		hold := func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if blobtest.IsDownload(r) {
+				if asked.Add(1) == together {
+					close(several)
+				}
+				select {
+				case <-several:
+				case <-time.After(30 * time.Second):
+					t.Error("objects are fetched one by one")
+				}
+			}
+			next.ServeHTTP(w, r)
+		}
+		b.Intercept.Store(&hold)
+		planned, err := plan(b.URL, options(0, false))
+		must(t, err)
+		var got result
+		from, end := planned[0].Bounds()
+		must(t, scanPart(t, planned[0], from, end, got.add))
+		if len(got.steps) != objects*(objects+1)/2 || b.Downloads.Load() != objects {
+			t.Errorf("read %d records with %d downloads", len(got.steps), b.Downloads.Load())
+		}
+
+		b.Put("part-7", uniform(1, 50), "")
+		wantError(t, scanPart(t, planned[0], from, end, got.add), "part-7: the file changed")
 	})
 }
 

@@ -33,7 +33,11 @@ type Batch struct {
 //
 // A compressed file is one claim, at its first position. The end of an uncompressed file is a claim of its own.
 func (r *Range) Scan(ctx context.Context, from int64, claim func(pos int64) bool, deliver func(*Batch) error) error {
-	s := scanner{opts: r.Options, claim: claim, deliver: deliver}
+	s := scanner{opts: r.Options, claim: claim, deliver: deliver, files: &prefetcher{pieces: r.Pieces, pending: map[int]chan []byte{}}}
+	ctx, cancel := context.WithCancel(ctx)
+	defer s.files.running.Wait()
+	defer cancel()
+
 	pos, _ := r.Bounds()
 	for i := range r.Pieces {
 		piece := &r.Pieces[i]
@@ -41,7 +45,7 @@ func (r *Range) Scan(ctx context.Context, from int64, claim func(pos int64) bool
 		if pos += piece.positions(); pos <= from {
 			continue
 		}
-		if err := s.scanPiece(ctx, max(from-s.shift, piece.Start)); err != nil || s.refused {
+		if err := s.scanPiece(ctx, i, max(from-s.shift, piece.Start)); err != nil || s.refused {
 			return err
 		}
 	}
@@ -53,6 +57,7 @@ type scanner struct {
 	opts    frame.Options
 	claim   func(pos int64) bool
 	deliver func(*Batch) error
+	files   *prefetcher
 
 	piece   *Piece
 	shift   int64 // a position is an offset in the piece's file plus shift
@@ -73,8 +78,8 @@ func (s *scanner) own(off int64) bool {
 	return !s.refused
 }
 
-// scanPiece reads the steps of s.piece that start at or after offset from.
-func (s *scanner) scanPiece(ctx context.Context, from int64) error {
+// scanPiece reads the steps of s.piece, which is piece i, that start at or after offset from.
+func (s *scanner) scanPiece(ctx context.Context, i int, from int64) error {
 	p := s.piece
 	s.claimed, s.steps = -1, p.Steps
 	if from == p.Start && !s.own(from) { // before opening what may be another's file
@@ -85,7 +90,11 @@ func (s *scanner) scanPiece(ctx context.Context, from int64) error {
 		s.batch.Damage = []Damage{{Reason: absentReason(p.File)}}
 		return s.deliver(&s.batch)
 	}
-	err := withCursor(ctx, p.Object, p.End, s.opts, func(c *frame.Cursor) error { return s.read(c, from) })
+	file, err := s.files.open(ctx, i)
+	if err != nil {
+		return named(p.Path, err)
+	}
+	err = withCursorOn(ctx, file, p.Object, s.opts, func(c *frame.Cursor) error { return s.read(c, from) })
 	if s.deliveryErr != nil {
 		return s.deliveryErr // the consumer names the file itself
 	}
