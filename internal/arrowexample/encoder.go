@@ -14,7 +14,8 @@ import (
 // in the processor's cache.
 const chunkSize = 256 << 10
 
-// Emit receives consecutive records of one split: record i is data[ends[i-1]:ends[i]]. It may keep both slices.
+// Emit receives consecutive records of one split: record i is data[ends[i-1]:ends[i]]. It may keep both slices,
+// unless the plan has Options.Reuse.
 type Emit func(split string, data []byte, ends []int)
 
 // Encoder encodes batches by one Plan. It is not safe for concurrent use.
@@ -31,6 +32,7 @@ type Encoder struct {
 	contextSizes, listSizes []int // for each row, the size of its Features and its FeatureLists
 	sizes, splits           []int // for each row, the size of its record and the index of its split
 	cursors                 []int
+	buf                     []byte
 }
 
 // output is a column and the features that are made from it.
@@ -75,7 +77,11 @@ func (e *Encoder) Encode(batch arrow.RecordBatch, emit Emit) error {
 		for ; end < rows && size < chunkSize; end++ {
 			size += e.sizes[end]
 		}
-		buf := make([]byte, size)
+		if !e.plan.reuse {
+			e.buf = nil
+		}
+		e.buf = slices.Grow(e.buf[:0], size)
+		buf := e.buf[:size] // every byte of it gets written
 		parts := e.layOut(buf, first, end)
 		if err := e.write(buf, first); err != nil {
 			return err

@@ -131,7 +131,7 @@ func (r *reference) draw(t *rapid.T, repeated []bool, level int) (record any, it
 		n := 1
 		switch {
 		case len(repeated) == 1:
-			s := strings.Repeat("x", rapid.SampledFrom([]int{0, 1, 110, 120, 127, 128, 16384}).Draw(t, "length"))
+			s := strings.Repeat("x", rapid.SampledFrom([]int{0, 1, 29, 30, 110, 120, 127, 128, 16384}).Draw(t, "length"))
 			element, r.values = s, append(r.values, s)
 		case repeated[0]:
 			var inner int

@@ -46,10 +46,17 @@ func putVarint(buf []byte, at int, v uint64) int {
 	return at + 1
 }
 
+const smallContent = 32
+
 // feature writes one entry of Features or FeatureLists into every record that has values for it.
 type feature struct {
 	key  []byte // the entry's first field, encoded
 	kind kind
+	// Most entries hold one small value. For each small size of content, these give what comes before it, and the
+	// size of the whole entry.
+	heads      [smallContent][]byte
+	entrySizes [smallContent]int32
+
 	values
 	lists spans // the values of each row or, in a feature list, of each step
 	steps spans // in a feature list, the steps of each row
@@ -61,7 +68,13 @@ type feature struct {
 }
 
 func newFeature(name string, k kind) *feature {
-	return &feature{key: protowire.AppendString([]byte{field1}, name), kind: k}
+	f := &feature{key: protowire.AppendString([]byte{field1}, name), kind: k}
+	for content := 1; content < smallContent; content++ {
+		head := make([]byte, f.entrySize(content)-content)
+		f.putHead(head, 0, content)
+		f.heads[content], f.entrySizes[content] = head, int32(f.entrySize(content))
+	}
+	return f
 }
 
 // flatten makes each row's list the elements that it reaches through all the levels.
@@ -124,42 +137,61 @@ func (f *feature) listSize(content int) int {
 // addSizes adds the size of the feature's entry to that of each row. A row with no values has no entry.
 func (f *feature) addSizes(sizes []int) {
 	f.measure()
-	for row, content := range f.content {
-		if content > 0 {
-			sizes[row] += fieldSize(len(f.key) + fieldSize(fieldSize(f.listSize(int(content)))))
+	for row, content := range f.content[:len(sizes)] {
+		if content < smallContent {
+			sizes[row] += int(f.entrySizes[content])
+		} else {
+			sizes[row] += f.entrySize(int(content))
 		}
 	}
+}
+
+func (f *feature) entrySize(content int) int {
+	return fieldSize(len(f.key) + fieldSize(fieldSize(f.listSize(content))))
 }
 
 // write writes the entries of the rows from first on. Each goes to its cursor in buf, which advances.
 func (f *feature) write(buf []byte, first int, cursors []int) {
+	contents, lo, hi := f.content[first:][:len(cursors)], f.lists.lo[first:][:len(cursors)], f.lists.hi[first:][:len(cursors)]
 	for i, at := range cursors {
-		content := int(f.content[first+i])
-		if content == 0 {
+		content := int(contents[i])
+		switch {
+		case content == 0:
 			continue
+		case content < smallContent:
+			at += copy(buf[at:], f.heads[content])
+		default:
+			at = f.putHead(buf, at, content)
 		}
-		list := f.listSize(content)
-		size := fieldSize(list)
-		at = putHeader(buf, at, field1, len(f.key)+fieldSize(size))
-		at += copy(buf[at:], f.key)
-		at = putHeader(buf, at, field2, size)
-		cursors[i] = f.putFeature(buf, at, first+i, list)
+		cursors[i] = f.putValues(buf, at, lo[i], hi[i])
 	}
 }
 
-// putFeature writes the fields of a Feature that holds list i, whose message has the given size.
-func (f *feature) putFeature(buf []byte, at, i, size int) int {
-	at = putHeader(buf, at, byte(f.kind)<<3|2, size)
-	lo, hi := f.lists.lo[i], f.lists.hi[i]
-	switch {
-	case lo == hi:
-	case f.kind == int64List:
-		at = putHeader(buf, at, field1, int(f.content[i]))
+// putHead writes all of an entry that comes before its content.
+func (f *feature) putHead(buf []byte, at, content int) int {
+	size := fieldSize(f.listSize(content))
+	at = putHeader(buf, at, field1, len(f.key)+fieldSize(size))
+	at += copy(buf[at:], f.key)
+	return f.putListHead(buf, putHeader(buf, at, field2, size), content)
+}
+
+// putListHead writes all of a Feature that comes before its content.
+func (f *feature) putListHead(buf []byte, at, content int) int {
+	at = putHeader(buf, at, byte(f.kind)<<3|2, f.listSize(content))
+	if f.kind == bytesList || content == 0 {
+		return at
+	}
+	return putHeader(buf, at, field1, content)
+}
+
+// putValues writes a list's content.
+func (f *feature) putValues(buf []byte, at int, lo, hi int32) int {
+	switch f.kind {
+	case int64List:
 		for _, v := range f.ints[lo:hi] {
 			at = putVarint(buf, at, uint64(v))
 		}
-	case f.kind == floatList:
-		at = putHeader(buf, at, field1, int(f.content[i]))
+	case floatList:
 		for _, wide := range f.floats[lo:hi] {
 			narrow := float32(wide)
 			if float64(narrow) != wide && !math.IsNaN(wide) {
@@ -208,9 +240,9 @@ func (f *feature) writeList(buf []byte, first int, cursors []int) {
 		at += copy(buf[at:], f.key)
 		at = putHeader(buf, at, field2, size)
 		for step := f.steps.lo[row]; step < f.steps.hi[row]; step++ {
-			list := f.listSize(int(f.content[step]))
-			at = putHeader(buf, at, field1, fieldSize(list))
-			at = f.putFeature(buf, at, int(step), list)
+			content := int(f.content[step])
+			at = putHeader(buf, at, field1, fieldSize(f.listSize(content)))
+			at = f.putValues(buf, f.putListHead(buf, at, content), f.lists.lo[step], f.lists.hi[step])
 		}
 		cursors[i] = at
 	}

@@ -25,6 +25,8 @@ type Options struct {
 	SplitKey string               // the column whose value picks the split
 	// Descriptions stand in for those of top-level columns that name no feature. Its keys are in lower case.
 	Descriptions map[string]string
+	// Reuse lets an Encoder overwrite records once it has emitted them.
+	Reuse bool
 }
 
 // kind is a tf.Feature's kind. Its value is the field's number.
@@ -87,6 +89,7 @@ type Plan struct {
 	recordType exampleschema.Format
 	leaves     []*leaf   // for Raw, just the payload
 	splitter   *splitter // nil without splits
+	reuse      bool
 }
 
 // NewPlan plans the export of a table. It refuses what could not be written faithfully.
@@ -96,7 +99,7 @@ func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	columns = withDescriptions(columns, opts.Descriptions)
-	p := &Plan{recordType: opts.Format}
+	p := &Plan{recordType: opts.Format, reuse: opts.Reuse}
 	if p.splitter, err = newSplitter(schema, opts); err != nil {
 		return nil, err
 	}

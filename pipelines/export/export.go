@@ -82,7 +82,9 @@ func Build(s beam.Scope, cfg Config) beam.PCollection {
 		bqio.ReadProject(cfg.Project), bqio.ReadColumns(read...), bqio.ReadLanes(cfg.Lanes))
 
 	records := tfexample.Export(s, batches, tfexample.ExportAs(cfg.RecordType), tfexample.ExportColumns(cfg.Columns...),
-		tfexample.ExportNamesFrom(cfg.names), tfexample.ExportSplits(cfg.SplitKey, cfg.Splits))
+		tfexample.ExportNamesFrom(cfg.names), tfexample.ExportSplits(cfg.SplitKey, cfg.Splits),
+		// The only consumer is the writer, which has copied a batch by the time that it returns.
+		func(o *arrowexample.Options) { o.Reuse = true })
 
 	files := cfg.files()
 	write := []tfrecord.WriteOption{

@@ -32,7 +32,8 @@ func init() {
 // ExportOption adjusts [Export].
 type ExportOption func(*exportConfig)
 
-type exportConfig struct{ arrowexample.Options }
+// exportConfig is plain data, and travels to workers inside DoFns.
+type exportConfig = arrowexample.Options
 
 // ExportAs chooses the records to make. With [Auto], the default, the table of a raw load gives its payloads, a table
 // with a feature list gives SequenceExamples, and any other gives Examples. [Raw] takes one BYTES or STRING column.
@@ -83,10 +84,10 @@ func Export(s beam.Scope, lanes []beam.PCollection, opts ...ExportOption) Export
 	var out Exported
 	var tallies []beam.PCollection
 	for _, batches := range lanes {
-		records, tally := beam.ParDo2(s, &exportFn{Options: c.Options}, batches)
+		records, tally := beam.ParDo2(s, &exportFn{Options: c}, batches)
 		out.Lanes, tallies = append(out.Lanes, records), append(tallies, tally)
 	}
-	out.Spec = beam.ParDo(s, &specFn{Options: c.Options}, beam.GroupByKey(s, beam.Flatten(s, tallies...)))
+	out.Spec = beam.ParDo(s, &specFn{Options: c}, beam.GroupByKey(s, beam.Flatten(s, tallies...)))
 	return out
 }
 
