@@ -19,7 +19,7 @@ const stagedAbove = 100e9
 // returns, and that no earlier dead letters would be overwritten.
 //
 // If cfg has no Schema and the table exists, the result has the table's, unless the table is to be replaced.
-// If the input may pass the limits of one commit, the result has [bqio.WriteStaged].
+// If the input in buckets may pass the limits of one commit, the result has [bqio.WriteStaged].
 func Prepare(ctx context.Context, cfg Config) (Config, error) {
 	if err := bqio.Check(ctx, cfg.Table, cfg.writeOptions()...); err != nil {
 		return cfg, err
@@ -29,9 +29,9 @@ func Prepare(ctx context.Context, cfg Config) (Config, error) {
 			return cfg, err
 		}
 	}
-	if large, err := mayPassOneCommit(ctx, cfg.Inputs); err != nil {
+	if size, err := sizeInBuckets(ctx, cfg.Inputs); err != nil {
 		return cfg, err
-	} else if large {
+	} else if size > stagedAbove {
 		cfg.Write = append(slices.Clone(cfg.Write), bqio.WriteStaged())
 	}
 	if cfg.Schema != nil || cfg.Disposition == Truncate {
@@ -49,16 +49,16 @@ func Prepare(ctx context.Context, cfg Config) (Config, error) {
 	return cfg, nil
 }
 
-// mayPassOneCommit lists the inputs that are in buckets. Local paths are left alone: they may exist only on the workers.
-func mayPassOneCommit(ctx context.Context, inputs []string) (bool, error) {
+// sizeInBuckets leaves local paths alone, since they may exist only on the workers.
+func sizeInBuckets(ctx context.Context, inputs []string) (int64, error) {
 	remote := slices.DeleteFunc(slices.Clone(inputs), blob.IsLocal)
 	if len(remote) == 0 {
-		return false, nil
+		return 0, nil
 	}
 	listing, err := blob.Match(ctx, remote)
 	var size int64
 	for _, file := range listing.Files {
 		size += file.Size
 	}
-	return size > stagedAbove, err
+	return size, err
 }

@@ -1,0 +1,80 @@
+package load
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/blob/blobtest"
+	"example.com/recbeam.git/internal/deadletter"
+	"example.com/recbeam.git/internal/localrun"
+	"example.com/recbeam.git/internal/synth"
+	"example.com/recbeam.git/transforms/tfexample"
+)
+
+func TestMain(m *testing.M) { localrun.Main(m) }
+
+// iterate makes a side input of items.
+func iterate[T any](items ...T) func(*T) bool {
+	return func(next *T) bool {
+		if len(items) == 0 {
+			return false
+		}
+		*next, items = items[0], items[1:]
+		return true
+	}
+}
+
+func TestARetriedSettlementDoublesNoDeadLetter(t *testing.T) {
+	fn := &settleFn{Budget: 2, DeadLetter: filepath.Join(t.TempDir(), "bad")}
+	for range 2 {
+		count, err := fn.ProcessElement(t.Context(), nil,
+			iterate(tfexample.BadRecord{Path: "a", Offset: 1, Reason: "unfit", Data: []byte("one")}),
+			iterate(bqio.FailedRow{Source: "b", Offset: 2, Reason: "refused", Original: []byte("two")}))
+		if count != 2 || err != nil {
+			t.Fatalf("got %d, %v", count, err)
+		}
+	}
+	recordsPath, reasonsPath := deadletter.Paths(fn.DeadLetter)
+	records, _ := os.ReadFile(recordsPath)
+	reasons, _ := os.ReadFile(reasonsPath)
+	if !slices.Equal(records, synth.AppendFrame(synth.AppendFrame(nil, []byte("one")), []byte("two"))) ||
+		string(reasons) != `{"file":"a","offset":1,"reason":"unfit"}`+"\n"+`{"file":"b","offset":2,"reason":"refused"}`+"\n" {
+		t.Errorf("got %q and %q", records, reasons)
+	}
+}
+
+func TestBothKindsOfRejectShareOneBudget(t *testing.T) {
+	dir := t.TempDir()
+	fn := &settleFn{Budget: 1, DeadLetter: dir + "/"}
+	_, err := fn.ProcessElement(t.Context(), nil, iterate(tfexample.BadRecord{}), iterate(bqio.FailedRow{Source: "b", Offset: 2, Reason: "refused"}))
+	if err == nil || !strings.Contains(err.Error(), "b: offset 2: refused") {
+		t.Errorf("got %v", err)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestCountsThatDoNotAddUpFailTheJob(t *testing.T) {
+	for rows, wantErr := range map[int64]bool{6: true, 7: false, 8: true} {
+		_, err := reconcile(nil, iterate(tfexample.Tally{Records: 4, Bad: 2}, tfexample.Tally{Records: 6}),
+			iterate(bqio.FailedRow{}), iterate(bqio.Commit{Rows: rows}))
+		if (err != nil) != wantErr {
+			t.Errorf("10 records, 3 rejected and %d rows gave %v", rows, err)
+		}
+	}
+}
+
+func TestInputInBucketsIsMeasured(t *testing.T) {
+	blobtest.Each(t, func(t *testing.T, b *blobtest.Bucket) {
+		b.Put("data/a", make([]byte, 30), "")
+		b.Put("data/b", make([]byte, 12), "")
+		if size, err := sizeInBuckets(t.Context(), []string{b.URL + "/data", "only/on/the/workers"}); size != 42 || err != nil {
+			t.Errorf("got %d, %v", size, err)
+		}
+	})
+}

@@ -1,0 +1,43 @@
+"""Draws speed ratios as an SVG bar chart, on a logarithmic scale."""
+
+import math
+from dataclasses import dataclass
+from html import escape
+
+WIDTH, LEFT, ROW, TOP = 760, 330, 26, 44
+LOWEST, HIGHEST = 0.5, 200
+
+
+@dataclass(frozen=True)
+class Ratio:
+    ours: str
+    peer: str
+    goal: float | None
+    times: float
+
+
+def position(times: float) -> int:
+    share = math.log(min(max(times, LOWEST), HIGHEST) / LOWEST) / math.log(HIGHEST / LOWEST)
+    return round(LEFT + share * (WIDTH - LEFT - 30))
+
+
+def draw(ratios: list[Ratio]) -> str:
+    bottom = TOP + ROW * len(ratios)
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" font-family="sans-serif" font-size="13">',
+        '<rect width="100%" height="100%" fill="white"/>',
+        '<text x="12" y="24" font-weight="bold">Records per CPU-second, in multiples of each peer (a black mark is the goal)</text>',
+    ]
+    for tick in (1, 2, 5, 10, 20, 50, 100):
+        x = position(tick)
+        parts.append(f'<path d="M{x} {TOP - 4}V{bottom}" stroke="#ddd"/>')
+        parts.append(f'<text x="{x}" y="{bottom + 18}" text-anchor="middle">{tick}</text>')
+    for row, ratio in enumerate(ratios):
+        y, (start, end) = TOP + ROW * row, sorted((position(1), position(ratio.times)))
+        label_at = max(end, position(ratio.goal or 1)) + 6
+        parts.append(f'<text x="{LEFT}" y="{y + 14}" text-anchor="end">{escape(ratio.ours)} / {escape(ratio.peer)}</text>')
+        parts.append(f'<rect x="{start}" y="{y}" width="{end - start}" height="18" fill="#4c8fd6"/>')
+        parts.append(f'<text x="{label_at}" y="{y + 14}">{ratio.times:.1f}</text>')
+        if ratio.goal:
+            parts.append(f'<path d="M{position(ratio.goal)} {y - 2}v22" stroke="black" stroke-width="2"/>')
+    return "\n".join([*parts, "</svg>\n"])

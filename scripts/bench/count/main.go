@@ -1,0 +1,56 @@
+// Command count reads a pattern in batches on Prism, as an importer would, and prints what it found.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"runtime"
+
+	"example.com/recbeam.git/internal/localrun"
+	"example.com/recbeam.git/sdf/tfrecord"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
+)
+
+var (
+	records      = beam.NewCounter("count", "records")
+	payloadBytes = beam.NewCounter("count", "bytes")
+)
+
+func init() {
+	register.Function3x0(count)
+	register.Emitter1[int]()
+}
+
+// count declares an output that it never uses, because Prism spins a core while a stage without one runs.
+func count(ctx context.Context, batch tfrecord.Batch, _ func(int)) {
+	size := 0
+	for i := range batch.Len() {
+		size += len(batch.Data(i))
+	}
+	records.Inc(ctx, int64(batch.Len()))
+	payloadBytes.Inc(ctx, int64(size))
+}
+
+func main() {
+	flag.Parse()
+	beam.Init()
+	localrun.Silence()
+	p, s := beam.NewPipelineWithRoot()
+	plan := tfrecord.Plan(s, flag.Arg(0), tfrecord.ReadLanes(runtime.GOMAXPROCS(0)))
+	beam.ParDo(s, count, tfrecord.ReadBatches(s, plan))
+	result, err := localrun.Run(context.Background(), localrun.Prism, p)
+	if err != nil {
+		log.SetOutput(flag.CommandLine.Output())
+		log.Fatal(err)
+	}
+	totals := map[string]int64{}
+	for _, c := range result.Metrics().AllMetrics().Counters() {
+		if c.Key.Namespace == "count" {
+			totals[c.Key.Name] += c.Result()
+		}
+	}
+	fmt.Printf("{\"records\": %d, \"bytes\": %d}\n", totals["records"], totals["bytes"])
+}
