@@ -12,6 +12,7 @@ import (
 
 	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/internal/terminal"
 	"example.com/recbeam.git/pipelines/inspect"
 )
 
@@ -109,7 +110,7 @@ func findings(r *inspect.Report) error {
 	var first string
 	for _, file := range r.Files {
 		if spans == 0 && len(file.Damage) > 0 {
-			first = fmt.Sprintf("%s at offset %d", file.Path, file.Damage[0].Offset)
+			first = fmt.Sprintf("%s at offset %d", terminal.Line(file.Path), file.Damage[0].Offset)
 		}
 		spans += int64(len(file.Damage))
 	}
@@ -118,7 +119,7 @@ func findings(r *inspect.Report) error {
 	}
 	if bad := r.FirstUnparsed; bad != nil && r.RecordType != "raw" {
 		lines = append(lines, fmt.Sprintf("found %s, which load --max_bad_records sets aside, starting in %s at offset %d: %s",
-			plural(r.Unparsed, "bad record"), bad.Path, bad.Offset, bad.Reason))
+			plural(r.Unparsed, "bad record"), terminal.Line(bad.Path), bad.Offset, bad.Reason))
 	}
 	if r.Problem != "" {
 		lines = append(lines, r.Problem)

@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"example.com/recbeam.git/internal/terminal"
@@ -31,7 +33,7 @@ func printReport(out *output, r *inspect.Report) error {
 		if r.FirstUnparsed != nil {
 			r.FirstUnparsed.Reason = inFlagWords(r.FirstUnparsed.Reason)
 		}
-		return out.printJSON(r)
+		return printInertJSON(out, r)
 	}
 	w := bufio.NewWriter(out.stdout)
 	printTotals(w, r)
@@ -39,6 +41,25 @@ func printReport(out *output, r *inspect.Report) error {
 	printFeatures(w, r)
 	for _, record := range r.Head {
 		printRecord(w, record)
+	}
+	return w.Flush()
+}
+
+// printInertJSON also escapes the control characters that JSON allows raw, such as U+009B, which a terminal acts on.
+func printInertJSON(out *output, value any) error {
+	var text strings.Builder
+	if err := (&output{stdout: &text}).printJSON(value); err != nil {
+		return err
+	}
+	w := bufio.NewWriter(out.stdout)
+	for _, r := range text.String() {
+		if r == '\n' || unicode.IsGraphic(r) {
+			_, _ = w.WriteRune(r) // Flush returns the error.
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(w, `\u%04x`, unit)
+		}
 	}
 	return w.Flush()
 }
@@ -147,6 +168,8 @@ func valueRange(f inspect.Feature) string {
 	var parts []string
 	switch v := f.Values; {
 	case v == nil:
+	case f.Kinds[0] == "bytes_list" && v.Max == "1":
+		parts = append(parts, span(v.Min, v.Max)+" byte")
 	case f.Kinds[0] == "bytes_list":
 		parts = append(parts, span(v.Min, v.Max)+" bytes")
 	default:

@@ -33,6 +33,10 @@ func Parse(data []byte) (Schema, error) {
 		s, err = parseJSON(text)
 	case bytes.HasPrefix(trimmed, []byte("Table ")) && bytes.Contains(trimmed, []byte("Last modified")):
 		return nil, errors.New("this is the summary that `bq show` prints for people; save the output of `bq show --format=prettyjson` instead")
+	case bytes.HasPrefix(trimmed, []byte("```")):
+		return nil, errors.New("the schema is inside a Markdown code fence; remove the lines with ```")
+	case trimmed[0] == '/':
+		return nil, errors.New("the schema starts with a comment; JSON cannot have comments, and those of a schema.pbtxt start with #")
 	default:
 		s, err = parseTFMD(text)
 	}

@@ -155,7 +155,7 @@ func (w *tfdsWalk) tensor(name string, settings object, rank int) error {
 	case dtype == "string", dtype == "str", dtype == "object", dtype == "bytes":
 		spec.Type, spec.Open = "BYTES", true
 	default:
-		return fmt.Errorf("the TFDS feature %s has the dtype %s, which a record cannot hold", Quote(name), Quote(dtype))
+		return fmt.Errorf("the TFDS feature %s has the dtype %s, which is not one such as int64, float32, bool or string", Quote(name), Quote(dtype))
 	}
 	w.add(name, spec, rank)
 	return nil

@@ -3,6 +3,7 @@ package examplewire
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -103,6 +104,9 @@ func (p *Parser) appendSteps(b []byte) error {
 		}
 		if len(p.steps) == MaxSteps {
 			return fmt.Errorf("the record's feature lists have more than %d steps in all", MaxSteps)
+		}
+		if len(p.steps) == cap(p.steps) { // append's smaller steps would leave four times the size as garbage
+			p.steps = slices.Grow(p.steps, len(p.steps)+16)
 		}
 		var v gathered
 		if err := p.mergeFeature(&v, step); err != nil {

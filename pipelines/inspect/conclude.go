@@ -38,7 +38,7 @@ func conclude(surveys []*survey, opts exampleschema.Options) (_ *Report, err err
 	format := opts.Format
 	switch {
 	case format != exampleschema.Auto:
-	case r.Unparsed > 0 && len(summary.Features) == 0: // an empty record parses as anything
+	case slices.ContainsFunc(surveys, func(s *survey) bool { return s.foreign }) && len(summary.Features) == 0: // an empty record parses as anything
 		format = exampleschema.Raw
 	case summary.Sequence:
 		format = exampleschema.SequenceExample

@@ -1,11 +1,14 @@
 package inspect
 
 import (
+	"errors"
+
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"example.com/recbeam.git/internal/exampleinfer"
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/examplestats"
+	"example.com/recbeam.git/internal/examplewire"
 	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/internal/ranges"
 )
@@ -19,6 +22,7 @@ type survey struct {
 
 	rawBytes               int64 // of the rows, if the records were loaded raw
 	unparsed               int64
+	foreign                bool // some record is another message, rather than over a limit
 	largest, firstUnparsed *Place
 }
 
@@ -61,6 +65,7 @@ func (s *survey) addRecord(at Place, record []byte) error {
 	case bad == nil:
 		s.stats.Add(s.collector.Parsed())
 	default:
+		s.foreign = s.foreign || errors.Is(bad, examplewire.ErrForeign)
 		if s.unparsed++; at.before(s.firstUnparsed) {
 			at.Reason = bad.Error()
 			s.firstUnparsed = new(at)
