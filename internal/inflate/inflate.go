@@ -1,8 +1,9 @@
 // Package inflate decompresses one gzip member (RFC 1952) or one zlib stream (RFC 1950).
 //
-// Inflating is nine tenths of the cost of reading a compressed TFRecord file. The Go libraries take their input a byte
-// at a time; this decoder takes 57 bits at a time, and up to two literals for each table lookup.
-// Its tests hold it to the standard library's results. BenchmarkInflate compares the speeds.
+// It is here instead of a library because inflating is nine tenths of the cost of reading a compressed file. With
+// klauspost/compress, the fastest pure Go library, that read was barely faster than TensorFlow's. This decoder takes
+// 57 bits at a time, and up to two literals for each table lookup; BenchmarkInflate compares the speeds.
+// FuzzInflate and the tests hold it to the results of compress/flate, by way of compress/gzip, on sound and damaged data.
 package inflate
 
 import (

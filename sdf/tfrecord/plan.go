@@ -56,7 +56,9 @@ func plan(s beam.Scope, patterns beam.PCollection, opts readOptions) beam.PColle
 		return beam.ParDo(s, &planFn{opts}, patterns)
 	}
 	tasks := beam.Reshuffle(s, beam.ParDo(s, &listFn{opts}, patterns))
-	return beam.ParDo(s, stitch, beam.GroupByKey(s, beam.ParDo(s, probe, tasks)))
+	stitched := beam.ParDo(s, stitch, beam.GroupByKey(s, beam.ParDo(s, probe, tasks)))
+	// Stitching leaves all of a file's ranges on one worker, and Flink does not spread a splittable DoFn's input.
+	return beam.Reshuffle(s, stitched)
 }
 
 // A patternList is all the patterns of one plan.
