@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"unicode/utf8"
+	"math/bits"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	pr "google.golang.org/protobuf/reflect/protoreflect"
@@ -41,10 +41,11 @@ type Checker struct {
 
 type checkedField struct {
 	*Field
-	child   *Checker
-	seenIn  uint64 // the last message that had this field
-	last    int64  // its last value there, for the ends of a RANGE
-	pending []byte // its bytes there, for a singular message
+	child    *Checker
+	packedOp op
+	seenIn   uint64 // the last message that had this field
+	last     int64  // its last value there, for the ends of a RANGE
+	pending  []byte // its bytes there, for a singular message
 }
 
 // NewChecker returns a Checker for a Layout that Compile made.
@@ -63,7 +64,8 @@ func newChecker(layout Layout, isRange bool) *Checker {
 			c.atEnd = append(c.atEnd, cf)
 		}
 		single, packed := f.simpleOps()
-		if single == opGeneral || f.Number == 0 || f.Number >= denseFields {
+		cf.packedOp = packed
+		if single == opGeneral || f.Number == 0 || f.Number > maxSkimmedField {
 			continue
 		}
 		if needed {
@@ -106,58 +108,18 @@ func (f *Field) simpleOps() (single, packed op) {
 }
 
 // Check returns the reason to refuse a row, or nil.
-//
-// Its loop passes over the values that it can see at a glance are good. Any other, good or bad, goes to
-// c.field, which alone decides what is an error.
 func (c *Checker) Check(row []byte) error {
 	c.message++
-	ops := c.ops
-	for i := 0; i < len(row); {
-		tag, size := shortVarint(row, i)
-		if size == 0 {
-			if tag, size = protowire.ConsumeVarint(row[i:]); size < 0 {
-				return errMalformed
-			}
+	for i := c.skim(row, 0); i < len(row); i = c.skim(row, i) {
+		tag, size := protowire.ConsumeVarint(row[i:])
+		if size < 0 {
+			return errMalformed
 		}
-		i += size
-		o, end := opGeneral, -1
-		if tag < uint64(len(ops)) {
-			o = ops[tag]
+		n, err := c.field(tag, row[i+size:])
+		if err != nil {
+			return err
 		}
-		switch o &^ opRequired {
-		case opGeneral:
-		case opVarint:
-			for j := i; j < min(len(row), i+9); j++ {
-				if row[j] < 0x80 {
-					end = j + 1
-					break
-				}
-			}
-		case opFixed64:
-			end = i + 8
-		case opFixed32:
-			end = i + 4
-		default:
-			length, size := shortVarint(row, i)
-			start, stop := i+size, i+size+int(length)
-			if size == 0 || stop > len(row) {
-				break
-			}
-			if o&^opRequired == opText && length <= 8 && start+8 <= len(row) &&
-				binary.LittleEndian.Uint64(row[start:])<<(64-8*length)&highBits == 0 || plainlyGood(o, row[start:stop]) {
-				end = stop
-			}
-		}
-		if end < 0 || end > len(row) {
-			n, err := c.field(tag, row[i:])
-			if err != nil {
-				return err
-			}
-			end = i + n
-		} else if o&opRequired != 0 {
-			c.fields.dense[tag>>3].seenIn = c.message
-		}
-		i = end
+		i += size + n
 	}
 	if len(c.atEnd) == 0 {
 		return nil
@@ -165,12 +127,75 @@ func (c *Checker) Check(row []byte) error {
 	return c.finish()
 }
 
-const highBits = 0x8080808080808080
+const (
+	highBits        = 0x8080808080808080
+	maxSkimmedField = 1<<11 - 1 // the last whose tag has two bytes
+	// skimWindow is what skim looks at: a tag of two bytes, a length, and 16 bytes of text.
+	skimWindow = 2 + 1 + 16
+)
 
-func plainlyGood(o op, data []byte) bool {
-	switch o &^ opRequired {
-	case opText:
-		return utf8.Valid(data)
+// skim passes over the fields that are good at a glance, and returns where the first other one starts. That
+// goes to c.field, which alone decides what is an error.
+//
+// Nearly all the time of an append is spent here. It makes no calls, so that its state stays in registers,
+// and it loads whole words, which may reach past the row into the rest of the request.
+func (c *Checker) skim(row []byte, i int) int {
+	ops, padded := c.ops, row[:cap(row)]
+	for i < len(row) && i+skimWindow <= len(padded) {
+		w := (*[skimWindow]byte)(padded[i:])
+		tag, size := int(w[0]), 1
+		if tag >= 0x80 {
+			tag, size = tag&0x7f|int(w[1])<<7, 2
+		}
+		if tag >= len(ops) { // as is any tag of three bytes
+			break
+		}
+		o, length := ops[tag], int(w[size])
+		switch kind := o &^ opRequired; {
+		case kind == opText && length <= 16:
+			high := binary.LittleEndian.Uint64(w[size+1:]) & textMasks[length][0]
+			if high|binary.LittleEndian.Uint64(w[size+9:])&textMasks[length][1] != 0 {
+				return i
+			}
+			size += 1 + length
+		case kind == opFixed64:
+			size += 8
+		case kind == opVarint:
+			stops := ^binary.LittleEndian.Uint64(w[size:]) & highBits
+			if stops == 0 {
+				return i
+			}
+			size += bits.TrailingZeros64(stops)/8 + 1
+		case kind == opFixed32:
+			size += 4
+		case length < 0x80 && (kind == opBytes || kind == opPacked64 && length%8 == 0):
+			size += 1 + length
+		default:
+			return i
+		}
+		if size > len(row)-i {
+			break
+		}
+		if i += size; o&opRequired != 0 {
+			c.fields.dense[tag>>3].seenIn = c.message
+		}
+	}
+	return i
+}
+
+// textMasks has, for each length, the bits of two words that are set if text of that length is not ASCII.
+var textMasks = func() (masks [17][2]uint64) {
+	for length := range masks {
+		for i := range length {
+			masks[length][i/8] |= 0x80 << (i % 8 * 8)
+		}
+	}
+	return masks
+}()
+
+// wellPacked says whether a packed list is good, if that takes no look at its values.
+func wellPacked(o op, data []byte) bool {
+	switch o {
 	case opPacked64:
 		return len(data)%8 == 0
 	case opPacked32:
@@ -184,7 +209,7 @@ func plainlyGood(o op, data []byte) bool {
 		}
 		return run == 0
 	}
-	return o&^opRequired == opBytes
+	return false
 }
 
 func wellFormedVarints(data []byte) bool {
@@ -204,13 +229,13 @@ func (c *Checker) field(tag uint64, b []byte) (int, error) {
 	if f == nil {
 		return 0, fmt.Errorf("the row has a field number %d that the writer schema lacks", tag>>3)
 	}
-	bits, data, n := consume(wire, b)
+	raw, data, n := consume(wire, b)
 	var err error
 	switch want := wireType(f.Kind); {
 	case n < 0:
 		err = errMalformed
 	case wire == want:
-		err = c.value(f, bits, data)
+		err = c.value(f, raw, data)
 	case wire == protowire.BytesType && f.Repeated:
 		err = c.packed(f, data)
 	default:
@@ -224,15 +249,15 @@ func (c *Checker) field(tag uint64, b []byte) (int, error) {
 }
 
 func (c *Checker) packed(f *checkedField, data []byte) error {
-	if _, o := f.simpleOps(); plainlyGood(o, data) {
+	if wellPacked(f.packedOp, data) {
 		return nil
 	}
 	for wire := wireType(f.Kind); len(data) > 0; {
-		bits, _, n := consume(wire, data)
+		raw, _, n := consume(wire, data)
 		if n < 0 {
 			return errMalformed
 		}
-		if err := c.value(f, bits, nil); err != nil {
+		if err := c.value(f, raw, nil); err != nil {
 			return err
 		}
 		data = data[n:]
@@ -240,10 +265,10 @@ func (c *Checker) packed(f *checkedField, data []byte) error {
 	return nil
 }
 
-func (c *Checker) value(f *checkedField, bits uint64, data []byte) error {
+func (c *Checker) value(f *checkedField, raw uint64, data []byte) error {
 	switch {
 	case f.child == nil:
-		v, err := f.convert(f.Kind, bits, data, &c.scratch)
+		v, err := f.convert(f.Kind, raw, data, &c.scratch)
 		if err == nil && f.window != nil && (v.Int < f.window[0] || v.Int > f.window[1]) {
 			return errors.New("the value is outside the allowed bounds of a partitioning column, 10 years back to 1 year ahead")
 		}

@@ -56,7 +56,7 @@ func newOracle() *oracle {
 
 func (o *oracle) seeds() (rows [][]byte) {
 	const full = `i: -1 s: "é and more" f: 0.5 is: [1, 300, -1] fs: [1.5, nan] bs: ["", "\xff"] zs: [-1, 1]`
-	for _, text := range []string{"", full, `s: "short" i: 1 f: 1`, "one {} many {}", "one {" + full + "} many {" + full + "} many {i: 1}", `one {s: "a" is: 2}`} {
+	for _, text := range []string{"", full, `s: "short" i: 1 f: 1`, `s: "sixteen letters!" i: 72057594037927935`, "one {} many {}", "one {" + full + "} many {" + full + "} many {i: 1}", `one {s: "a" is: 2}`} {
 		rows = append(rows, encode(o.descriptor, text))
 	}
 	return rows
@@ -66,8 +66,11 @@ func (o *oracle) seeds() (rows [][]byte) {
 func (o *oracle) compare(t *testing.T, row []byte) bool {
 	m := dynamicpb.NewMessage(o.message)
 	valid := proto.Unmarshal(row, m) == nil && strictlyValid(o.message, row)
-	if err := o.checker.Check(row); (err == nil) != valid {
-		t.Fatalf("row %x: valid is %v, but the checker says %v", row, valid, err)
+	// What lies after a row in its buffer must not matter.
+	for _, after := range []string{"", strings.Repeat("\x01", 32), strings.Repeat("\xff", 32)} {
+		if err := o.checker.Check(slices.Clip(append(slices.Clone(row), after...))[:len(row)]); (err == nil) != valid {
+			t.Fatalf("row %x before %x: valid is %v, but the checker says %v", row, after, valid, err)
+		}
 	}
 	if !valid {
 		return false
@@ -226,7 +229,7 @@ func TestCheckDoesNotAllocate(t *testing.T) {
 
 func BenchmarkCheck(b *testing.B) {
 	_, layout, row := tabular()
-	checker := NewChecker(layout)
+	checker, row := NewChecker(layout), slices.Grow(row, skimWindow) // as in a request, where another row follows
 	b.SetBytes(int64(len(row)))
 	for b.Loop() {
 		must(0, checker.Check(row))

@@ -3,6 +3,7 @@ package rows
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,7 +56,7 @@ func store(columns schema.Schema, d *descriptorpb.DescriptorProto, row []byte) (
 	if err != nil {
 		return "", err
 	}
-	if err := NewChecker(layout).Check(row); err != nil {
+	if err := NewChecker(layout).Check(slices.Grow(row, skimWindow)); err != nil {
 		return "", err
 	}
 	var stored Layout
