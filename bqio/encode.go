@@ -89,6 +89,7 @@ type openBatch struct {
 func (b *batcher) reset() { b.open, b.last, b.buffered = map[string]*openBatch{}, nil, 0 }
 
 func (b *batcher) add(at beam.EventTime, key string, v any, emit func(beam.EventTime, Batch)) error {
+	v = rowcodec.Unwrap(v)
 	if b.encoder == nil {
 		schema, err := bqclient.ParseSchema(b.Schema)
 		if err != nil {

@@ -187,10 +187,12 @@ func TestWriteOfNothingStillTruncates(t *testing.T) {
 }
 
 func TestWriteRefusesWhileTheGraphIsBuilt(t *testing.T) {
+	type uncoded struct{ Price *big.Rat }
 	for want, build := range map[string]func(beam.Scope){
-		"must be a struct": func(s beam.Scope) { Write(s, sinkTable, beam.Create(s, 1)) },
-		"must be a string": func(s beam.Scope) { Write(s, sinkTable, beam.AddFixedKey(s, beam.Create(s, reading{}))) },
-		"project.dataset":  func(s beam.Scope) { Write(s, "", beam.Create(s, reading{})) },
+		"beam.RegisterCoder": func(s beam.Scope) { Write(s, sinkTable, beam.Create(s, uncoded{big.NewRat(1, 3)})) },
+		"must be a struct":   func(s beam.Scope) { Write(s, sinkTable, beam.Create(s, 1)) },
+		"must be a string":   func(s beam.Scope) { Write(s, sinkTable, beam.AddFixedKey(s, beam.Create(s, reading{}))) },
+		"project.dataset":    func(s beam.Scope) { Write(s, "", beam.Create(s, reading{})) },
 		"no column for field": func(s beam.Scope) {
 			Write(s, sinkTable, beam.Create(s, reading{}), WriteSchema(bigquery.Schema{{Name: "id", Type: "INT64"}}))
 		},
@@ -219,6 +221,21 @@ func TestBatcherKeepsEveryRowAndBoundsItsMemory(t *testing.T) {
 		}
 		if b.flush(emit); emitted != 4000 {
 			t.Errorf("%d tables: %d rows came out, want 4000", tables, emitted)
+		}
+	}
+}
+
+// BenchmarkEncodeFn measures a row's way from the DoFn's call into a batch.
+func BenchmarkEncodeFn(b *testing.B) {
+	schema, err := schemaFor(reflect.TypeFor[reading](), nil)
+	succeed(b, err)
+	fn, emit := &encodeFn{Batcher: batcher{Table: sinkTable, Schema: schema}}, func(beam.EventTime, Batch) {}
+	var row beam.T = reading{ID: 123456, Tag: "a tag of some length"}
+	fn.StartBundle(emit)
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := fn.ProcessElement(0, row, emit); err != nil {
+			b.Fatal(err)
 		}
 	}
 }

@@ -40,6 +40,24 @@ func AsMessage(v any) (proto.Message, bool) {
 	return asMessage(v), true
 }
 
+// oldMessage is the least that the old protobuf API takes for a message.
+type oldMessage struct{}
+
+func (*oldMessage) Reset()         {}
+func (*oldMessage) String() string { return "" }
+func (*oldMessage) ProtoMessage()  {}
+
+var wrapperType = reflect.TypeOf(protoadapt.MessageV2Of(&oldMessage{}))
+
+// Unwrap returns the old-API message inside one of protoadapt's wrappers, and any other value as it is.
+// Beam's protobuf coder decodes such messages into wrappers.
+func Unwrap(v any) any {
+	if reflect.TypeOf(v) == wrapperType {
+		return protoadapt.MessageV1Of(v.(proto.Message))
+	}
+	return v
+}
+
 func asMessage(v any) proto.Message {
 	if m, ok := v.(proto.Message); ok {
 		return m
