@@ -8,9 +8,7 @@ import (
 
 	"cloud.google.com/go/bigquery"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/coder"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	beamschema "github.com/apache/beam/sdks/v2/go/pkg/beam/core/runtime/graphx/schema"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
 	"example.com/recbeam.git/internal/bqclient"
@@ -114,19 +112,4 @@ func schemaFor(t reflect.Type, given bigquery.Schema) (string, error) {
 		return "", fmt.Errorf("cannot write %v to BigQuery: %w", t, err)
 	}
 	return bqclient.SchemaJSON(encoder.Schema())
-}
-
-// checkCarried refuses a struct that Beam would code without its unexported parts, such as the digits of a big.Rat.
-// Portable runners refuse it too, but direct can turn those values into zeros without a word.
-func checkCarried(t reflect.Type) error {
-	if coder.LookupCustomCoder(t) != nil {
-		return nil
-	}
-	if _, isMessage := rowcodec.AsMessage(reflect.Zero(t).Interface()); isMessage {
-		return nil
-	}
-	if _, err := beamschema.FromType(t); err != nil {
-		return fmt.Errorf("the default coder of Beam cannot carry a %v; give the type one with beam.RegisterCoder: %w", t, err)
-	}
-	return nil
 }

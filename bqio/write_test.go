@@ -187,9 +187,9 @@ func TestWriteOfNothingStillTruncates(t *testing.T) {
 }
 
 func TestWriteRefusesWhileTheGraphIsBuilt(t *testing.T) {
-	type uncoded struct{ Price *big.Rat }
+	type uncoded struct{ Prices []*big.Rat }
 	for want, build := range map[string]func(beam.Scope){
-		"beam.RegisterCoder": func(s beam.Scope) { Write(s, sinkTable, beam.Create(s, uncoded{big.NewRat(1, 3)})) },
+		"beam.RegisterCoder": func(s beam.Scope) { Write(s, sinkTable, beam.Create(s, uncoded{})) },
 		"must be a struct":   func(s beam.Scope) { Write(s, sinkTable, beam.Create(s, 1)) },
 		"must be a string":   func(s beam.Scope) { Write(s, sinkTable, beam.AddFixedKey(s, beam.Create(s, reading{}))) },
 		"project.dataset":    func(s beam.Scope) { Write(s, "", beam.Create(s, reading{})) },
