@@ -69,6 +69,9 @@ func readLanes(s beam.Scope, table string, cfg config) []beam.PCollection {
 	}
 	cfg.Read.Lanes = max(cfg.Read.Lanes, 1)
 	shares := beam.ParDo(s, &openSessionFn{Config: cfg, Table: source}, beam.Impulse(s))
+	if cfg.Read.Lanes == 1 {
+		shares = beam.Reshuffle(s, shares)
+	}
 	lanes := make([]beam.PCollection, cfg.Read.Lanes)
 	for lane := range lanes {
 		lanes[lane] = beam.ParDo(s, &readStreamsFn{Config: cfg, Lane: lane}, shares)

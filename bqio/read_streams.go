@@ -29,8 +29,9 @@ var rowsRead = beam.NewCounter("bqio", "rows_read")
 const (
 	// streamsPerLane leaves a runner something to split off a slow lane.
 	streamsPerLane = 4
-	// streamsPerShare bounds an element, which a runner copies for each split.
-	streamsPerShare = 16
+	// maxShares is how many elements a read with one lane is cut into, at most. Flink spreads elements over its workers,
+	// but not the splits of one element.
+	maxShares = 256
 	// smallTable is a size, in bytes, that is not worth spreading over lanes.
 	smallTable = 4 << 20
 )
@@ -75,11 +76,14 @@ func shareSession(session readapi.Session, lanes int) (shares []sessionShare) {
 	if len(all) == 0 {
 		return []sessionShare{{Session: session}}
 	}
-	if session.Bytes > 0 && session.Bytes < smallTable {
+	perShare := len(all)
+	if lanes == 1 {
+		perShare = (len(all) + maxShares - 1) / maxShares
+	} else if session.Bytes > 0 && session.Bytes < smallTable {
 		lanes = 1
 	}
 	for lane := range lanes {
-		for session.Streams = range slices.Chunk(all[lane*len(all)/lanes:(lane+1)*len(all)/lanes], streamsPerShare) {
+		for session.Streams = range slices.Chunk(all[lane*len(all)/lanes:(lane+1)*len(all)/lanes], perShare) {
 			shares = append(shares, sessionShare{Session: session, Lane: lane})
 		}
 	}

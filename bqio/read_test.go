@@ -93,7 +93,8 @@ func TestSharesCoverEachStreamOnce(t *testing.T) {
 		streams, lanes int
 		bytes          int64
 		want           string // each share's lane and number of streams
-	}{{0, 2, 0, "0:0 "}, {1, 3, 0, "2:1 "}, {5, 2, smallTable, "0:2 1:3 "}, {5, 2, 100, "0:5 "}, {40, 1, 0, "0:16 0:16 0:8 "}} {
+	}{{0, 2, 0, "0:0 "}, {1, 3, 0, "2:1 "}, {5, 2, smallTable, "0:2 1:3 "}, {5, 2, 100, "0:5 "}, {3, 1, 0, "0:1 0:1 0:1 "},
+		{300, 1, 0, strings.Repeat("0:2 ", 150)}} {
 		session := readapi.Session{Bytes: tc.bytes}
 		for i := range tc.streams {
 			session.Streams = append(session.Streams, fmt.Sprint(i))

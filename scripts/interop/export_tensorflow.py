@@ -6,18 +6,14 @@ Given the path of the bqemulator program, it also starts that on loopback, and e
 RECORDs and the other types.
 """
 
-import contextlib
 import hashlib
-import socket
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
+from bqemulator_support import emulator
 from export_support import Recbeam, Refused, example, expect, frame, sample_rows
 
 sys.path.append(str(Path(__file__).parent.parent))
@@ -81,30 +77,6 @@ def check_sequences(recbeam: Recbeam) -> None:
         expect(sorted(read(recbeam, "seq_" + codec), key=lambda row: row[0]["id"]), want, f"SequenceExamples, {codec}")
 
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
-
-
-@contextlib.contextmanager
-def emulator(program: str) -> Iterator[list[str]]:
-    """Runs bqemulator, and yields the flags that point recbeam at it."""
-    rest, grpc = free_port(), free_port()
-    command = [program, "start", "--rest-port", str(rest), "--grpc-port", str(grpc), "--log-level", "error"]
-    with subprocess.Popen(command) as server:
-        try:
-            for port in (rest, grpc):
-                deadline = time.monotonic() + 300
-                while True:
-                    with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
-                        break
-                    expect(server.poll() is None and time.monotonic() < deadline, True, "bqemulator started")
-                    time.sleep(0.2)
-            yield ["--project", "p", "--bq_endpoint", f"http://127.0.0.1:{rest}", "--bq_storage_endpoint", f"http://127.0.0.1:{grpc}"]
-        finally:
-            server.kill()
-
-
 # Each column's SQL, and the features that it must give.
 COLUMNS: dict[str, dict[str, Any]] = {
     "CAST(-7 AS INT64) AS i": {"i": -7},
@@ -148,8 +120,8 @@ def main() -> None:
         check_sequences(recbeam)
         print("ok: TensorFlow parses Examples and SequenceExamples in each compression")
         if len(sys.argv) > 2:
-            with emulator(sys.argv[2]) as flags:
-                check_queries(recbeam, flags)
+            with emulator(sys.argv[2]) as server:
+                check_queries(recbeam, server.flags)
             print("ok: queries in bqemulator")
 
 
