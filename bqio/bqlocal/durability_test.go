@@ -195,6 +195,19 @@ func TestDamagedRowsAreReported(t *testing.T) {
 	}
 }
 
+func TestRowsThatCannotBeWrittenAreNeverAcknowledged(t *testing.T) {
+	dir := t.TempDir()
+	f := start(t, bqlocal.Dir(dir))
+	stream := f.stream(pending)
+	a := f.connect(stream)
+	f.ok(a.append(0, 1))
+	f.ok(os.Remove(rowFiles(dir)[0]))
+	f.wantCode(a.append(1, 2), codes.DataLoss)
+	_, err := f.finalize(stream)
+	f.wantText(err, "cannot use its data folder")
+	f.wantText(f.commit(stream), "INVALID_STREAM_STATE")
+}
+
 func TestStartExplainsAFolderThatItCannotUse(t *testing.T) {
 	setFormat := func(path string) error {
 		db := must(bolt.Open(path, 0o666, nil))

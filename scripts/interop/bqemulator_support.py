@@ -39,8 +39,9 @@ class Emulator:
         """Returns the rows of a query, each value as the REST API gives it: text, or None."""
         body = json.dumps({"query": sql, "useLegacySql": False}).encode()
         url = f"{self.rest_url}/bigquery/v2/projects/{PROJECT}/queries"
+        request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
         try:
-            with urllib.request.urlopen(urllib.request.Request(url, body, {"Content-Type": "application/json"}), timeout=300) as reply:
+            with urllib.request.urlopen(request, timeout=300) as reply:
                 result = json.load(reply)
         except urllib.error.HTTPError as error:
             raise SystemExit(f"FAIL {sql}: {error.read().decode()}") from error

@@ -5,6 +5,9 @@ usage: python_clients.py RECBEAM
 Needs google-cloud-bigquery, google-cloud-bigquery-storage and pyarrow (scripts/requirements/python.txt).
 """
 
+# Google's clients are only partly annotated.
+# mypy: allow-untyped-calls
+
 import contextlib
 import datetime
 import decimal
@@ -147,7 +150,7 @@ def check_reading(client: bigquery_storage_v1.BigQueryReadClient, want: list[dic
 
 def main() -> None:
     with serve(sys.argv[1]) as endpoints:
-        credentials = AnonymousCredentials()  # type: ignore[no-untyped-call]
+        credentials = AnonymousCredentials()
         rest = bigquery.Client("local", credentials, client_options={"api_endpoint": endpoints["bq_endpoint"]})
         address = endpoints["bq_storage_endpoint"].removeprefix("http://")
         channel = grpc.insecure_channel(address, [("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)])

@@ -162,7 +162,11 @@ func (l *Log) Append(layout, body []byte, rows int64) (err error) {
 	if err := l.load(); err != nil {
 		return err
 	}
-	f, err := os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE, 0o666)
+	flags := os.O_WRONLY
+	if l.size == 0 { // later on, a missing file means that rows are gone
+		flags |= os.O_CREATE
+	}
+	f, err := os.OpenFile(l.path, flags, 0o666)
 	if err != nil {
 		return err
 	}
