@@ -114,6 +114,21 @@ func TestDeclaredTypes(t *testing.T) {
 	}
 }
 
+func TestOneBadByteAnywhereKeepsAValueOutOfAStringColumn(t *testing.T) {
+	schema := declared(t, `[{"name": "x", "type": "STRING"}, {"name": "after", "type": "BYTES"}]`, exampleschema.Options{})
+	tr := transcoder(t, schema, exampleschema.Options{})
+	for size := 1; size < 40; size++ {
+		for at := range size {
+			value := []byte(strings.Repeat("a", size))
+			value[at] = 0x80
+			record := synth.Example(synth.Bytes("x", string(value)), synth.Bytes("after", "enough bytes for the hot loop"))
+			if _, err := tr.Append(make([]byte, 0, 200), "f", 0, record); err == nil {
+				t.Fatalf("%q was taken as a STRING", value)
+			}
+		}
+	}
+}
+
 func TestMatchingFeaturesToColumns(t *testing.T) {
 	const columns = `[{"name": "label", "type": "INT64"}, {"name": "a_b", "type": "INT64"}, {"name": "steps", "type": "INT64", "mode": "REPEATED"},
 		{"name": "renamed", "type": "INT64", "description": "feature: old"}]`

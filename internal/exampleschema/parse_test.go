@@ -99,6 +99,13 @@ func TestBigQuerySpellings(t *testing.T) {
 	}
 }
 
+func TestParametersAreWrittenAsBigQueryWritesThem(t *testing.T) {
+	s, err := Parse([]byte(`[{"name": "a", "type": "decimal", "precision": 6, "scale": "2", "maxLength": null}]`))
+	if want := `[{"name":"a","type":"NUMERIC","mode":"NULLABLE","precision":"6","scale":"2"}]`; err != nil || s.JSON() != want {
+		t.Errorf("got %s, error %v", s.JSON(), err)
+	}
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	var many []string
 	for i := range MaxColumns + 1 {

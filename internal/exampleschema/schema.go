@@ -54,9 +54,9 @@ type Column struct {
 	// Open marks a BYTES column whose schema file does not say whether it holds text. It is not BigQuery's: see Closed.
 	Open bool `json:"recbeamOpen,omitempty"`
 
-	Precision json.Number `json:"precision,omitempty"`
-	Scale     json.Number `json:"scale,omitempty"`
-	MaxLength json.Number `json:"maxLength,omitempty"`
+	Precision Integer `json:"precision,omitempty"`
+	Scale     Integer `json:"scale,omitempty"`
+	MaxLength Integer `json:"maxLength,omitempty"`
 
 	// These are only passed on to BigQuery.
 	Default          string          `json:"defaultValueExpression,omitempty"`
@@ -64,6 +64,22 @@ type Column struct {
 	RoundingMode     string          `json:"roundingMode,omitempty"`
 	PolicyTags       json.RawMessage `json:"policyTags,omitempty"`
 	RangeElementType json.RawMessage `json:"rangeElementType,omitempty"`
+}
+
+// Integer is a number that BigQuery writes as a JSON string, and people often as a JSON number.
+type Integer string
+
+// UnmarshalJSON takes either form.
+func (n *Integer) UnmarshalJSON(data []byte) error {
+	text := strings.Trim(string(data), `"`)
+	if text == "null" {
+		return nil
+	}
+	if _, err := strconv.ParseUint(text, 10, 63); err != nil {
+		return fmt.Errorf("a precision, scale or maxLength is %s, and must be a whole number", Quote(text))
+	}
+	*n = Integer(text)
+	return nil
 }
 
 // Schema is a table's columns, in order.

@@ -96,7 +96,7 @@ func TestAcceptsNoDamageThatProtobufRefuses(t *testing.T) {
 	p, g, random := newParser(), exampletest.NewGenerator(1), rand.New(rand.NewPCG(1, 1))
 	refused := 0
 	for range 30_000 {
-		record := synth.Example(synth.Ints("i", 300), synth.Floats("f", 1), synth.Bytes("s", "text"), synth.Ints("many", -1, 2))
+		record := synth.Example(synth.Ints("i", 300, 1), synth.Floats("f", 1), synth.Bytes("s", "text"), synth.Ints("many", -1, 2))
 		if random.IntN(10) == 0 {
 			record = append(g.Record(), record...)
 		}
