@@ -16,6 +16,8 @@ func Ints(column arrow.Array) (func(i int) int64, error) {
 	switch a := column.(type) {
 	case *array.Int64:
 		return a.Value, nil
+	case *array.Int32: // as bqemulator sends a literal
+		return func(i int) int64 { return int64(a.Value(i)) }, nil
 	case *array.Boolean:
 		return func(i int) int64 {
 			if a.Value(i) {

@@ -2,14 +2,22 @@ package readapi
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
+	"strings"
 	"time"
 
 	"cloud.google.com/go/bigquery"
 
 	"example.com/recbeam.git/internal/bqclient"
 )
+
+// resultsDataset holds query results on a server that keeps none of its own.
+const resultsDataset = "recbeam_results"
+
+var errNoResult = errors.New("it gave no table of results; use a single SELECT statement")
 
 // Query runs GoogleSQL in a project, and returns the temporary table in which BigQuery keeps the result for about a
 // day. If ctx ends first, it asks BigQuery to cancel the job.
@@ -19,7 +27,7 @@ func Query(ctx context.Context, e bqclient.Endpoints, project, sql string) (bqcl
 		return bqclient.Table{}, err
 	}
 	defer client.Close()
-	result, err := runQuery(ctx, client, sql)
+	result, err := queryToTable(ctx, client, sql, e != bqclient.Endpoints{})
 	if refusal, ok := errors.AsType[*bigquery.Error](err); ok {
 		return bqclient.Table{}, fmt.Errorf("the query failed: %s", refusal.Message)
 	} else if err != nil {
@@ -28,26 +36,9 @@ func Query(ctx context.Context, e bqclient.Endpoints, project, sql string) (bqcl
 	return bqclient.Table{Project: result.ProjectID, Dataset: result.DatasetID, Name: result.TableID}, nil
 }
 
-func runQuery(ctx context.Context, client *bigquery.Client, sql string) (*bigquery.Table, error) {
-	// The client library would retry an unreachable server for ever.
-	start, cancel := context.WithTimeout(ctx, 3*time.Minute)
-	defer cancel()
-	job, err := client.Query(sql).Run(start)
+func queryToTable(ctx context.Context, client *bigquery.Client, sql string, mayBeEmulator bool) (*bigquery.Table, error) {
+	job, err := runJob(ctx, client, sql)
 	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if ctx.Err() != nil {
-			grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-			defer cancel()
-			_ = job.Cancel(grace) // The caller hears of the interruption either way.
-		}
-	}()
-	status, err := job.Wait(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := status.Err(); err != nil {
 		return nil, err
 	}
 	// Only the finished job is sure to name its destination.
@@ -58,8 +49,52 @@ func runQuery(ctx context.Context, client *bigquery.Client, sql string) (*bigque
 	if err != nil {
 		return nil, err
 	}
-	if query, ok := config.(*bigquery.QueryConfig); ok && query.Dst != nil {
+	query, ok := config.(*bigquery.QueryConfig)
+	if !ok || query.Dst == nil {
+		return nil, errNoResult
+	}
+	if !mayBeEmulator {
 		return query.Dst, nil
 	}
-	return nil, errors.New("it gave no table of results; use a single SELECT statement")
+	if meta, err := query.Dst.Metadata(ctx); err != nil || len(meta.Schema) > 0 {
+		return query.Dst, err
+	}
+	return saveResult(ctx, client, sql)
+}
+
+// saveResult runs a query again, into a table. It is for bqemulator, whose jobs name a result table with nothing in it.
+func saveResult(ctx context.Context, client *bigquery.Client, sql string) (*bigquery.Table, error) {
+	dataset := client.Dataset(resultsDataset)
+	err := dataset.Create(ctx, &bigquery.DatasetMetadata{DefaultTableExpiration: 24 * time.Hour})
+	if err != nil && bqclient.HTTPCode(err) != http.StatusConflict {
+		return nil, err
+	}
+	table := bqclient.Table{Project: dataset.ProjectID, Dataset: resultsDataset, Name: "result_" + strings.ToLower(rand.Text())}
+	// The parentheses admit only a query, so that a statement which changes data is not repeated.
+	_, err = runJob(ctx, client, fmt.Sprintf("CREATE TABLE %s AS (\n%s\n)", table.SQL(), strings.TrimRight(sql, "; \t\r\n")))
+	return dataset.Table(table.Name), err
+}
+
+// runJob returns once the job has succeeded.
+func runJob(ctx context.Context, client *bigquery.Client, sql string) (*bigquery.Job, error) {
+	// The client library would retry an unreachable server for ever.
+	start, cancel := context.WithTimeout(ctx, 3*time.Minute)
+	defer cancel()
+	job, err := client.Query(sql).Run(start)
+	if err != nil {
+		return nil, err
+	}
+	if status := job.LastStatus(); status != nil && status.Done() {
+		return job, status.Err()
+	}
+	status, err := job.Wait(ctx)
+	if ctx.Err() != nil {
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		_ = job.Cancel(grace) // The caller hears of the interruption either way.
+	}
+	if err != nil {
+		return nil, err
+	}
+	return job, status.Err()
 }

@@ -39,7 +39,7 @@ def check_duckdb(recbeam: Recbeam) -> None:
         with duckdb.connect() as db:
             return list(db.execute(sql, [str(path)]).fetchall())
 
-    want = [(r["id"][0], r["big"], r["image/encoded"][0], r["note"][0].decode() if r["note"] else None, r["scores"]) for r in ROWS]
+    want = [(r["id"][0], r["big"], r["image/encoded"][0], b"".join(r["note"]).decode() or None, r["scores"]) for r in ROWS]
     expect(query("d.t", "SELECT id, big, image_encoded, note, scores FROM read_parquet(?) ORDER BY id"), want, "rows in DuckDB")
     expect(query("d.t", "SELECT count(*) FROM read_parquet(?)", "--limit", "7"), [(7,)], "rows with --limit")
 
