@@ -3,13 +3,11 @@
 
 Usage: tfds_load.py RECBEAM_BINARY [FOLDER_TO_KEEP]
 
-Needs tensorflow-cpu, tensorflow-datasets, tensorflow-metadata, importlib_resources and pillow. The schema.pbtxt comes
-from tensorflow-data-validation if that is installed, and is otherwise built with tensorflow-metadata's own messages.
-Nothing is downloaded.
+Needs tensorflow-cpu, tensorflow-datasets, tensorflow-metadata, importlib_resources and pillow. The schema.pbtxt is
+built with tensorflow-metadata's own messages and protobuf's text printer. Nothing is downloaded.
 """
 
 import base64
-import importlib.util
 import json
 import logging
 import os
@@ -105,12 +103,7 @@ def values(feature: Any) -> list[Any]:
     return list(getattr(feature, feature.WhichOneof("kind")).value)
 
 
-def write_tfmd(shards: list[Path], records: list[Any], path: Path) -> None:
-    if importlib.util.find_spec("tensorflow_data_validation"):
-        tfdv = importlib.import_module("tensorflow_data_validation")
-        statistics = tfdv.generate_statistics_from_tfrecord(str(shards[0].parent / "*.tfrecord-*"))
-        tfdv.write_schema_text(tfdv.infer_schema(statistics), str(path))
-        return
+def write_tfmd(records: list[Any], path: Path) -> None:
     schema = schema_pb2.Schema()
     types = {"int64_list": schema_pb2.INT, "float_list": schema_pb2.FLOAT, "bytes_list": schema_pb2.BYTES}
     for name, first in sorted(records[0].features.feature.items()):
@@ -150,7 +143,7 @@ def check(binary: str, root: Path, data_dir: Path) -> None:
     shards = sorted(folder.glob("*.tfrecord-*"))
     records = read_examples(shards)
     want = sorted(({name: values(f) for name, f in r.features.feature.items()} for r in records), key=lambda row: row["id"])
-    write_tfmd(shards, records, root / "schema.pbtxt")
+    write_tfmd(records, root / "schema.pbtxt")
 
     schemas = {"inferred": [], "tfds": [f"--schema={folder / 'features.json'}"], "tfmd": [f"--schema={root / 'schema.pbtxt'}"]}
     for name, flags in schemas.items():
