@@ -53,9 +53,14 @@ type output struct {
 
 // printJSON writes a command's result as one JSON value.
 func (o *output) printJSON(result any) error {
-	encoder := json.NewEncoder(o.stdout)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(result)
+	if err := encoder.Encode(result); err != nil {
+		return err
+	}
+	_, err := o.stdout.Write(append(terminal.AppendJSON(nil, strings.TrimSpace(text.String())), '\n'))
+	return err
 }
 
 // usageError is a mistake in the command line, as opposed to a job that failed.

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"example.com/recbeam.git/internal/terminal"
@@ -33,7 +31,7 @@ func printReport(out *output, r *inspect.Report) error {
 		if r.FirstUnparsed != nil {
 			r.FirstUnparsed.Reason = inFlagWords(r.FirstUnparsed.Reason)
 		}
-		return printInertJSON(out, r)
+		return out.printJSON(r)
 	}
 	w := bufio.NewWriter(out.stdout)
 	printTotals(w, r)
@@ -41,25 +39,6 @@ func printReport(out *output, r *inspect.Report) error {
 	printFeatures(w, r)
 	for _, record := range r.Head {
 		printRecord(w, record)
-	}
-	return w.Flush()
-}
-
-// printInertJSON also escapes the control characters that JSON allows raw, such as U+009B, which a terminal acts on.
-func printInertJSON(out *output, value any) error {
-	var text strings.Builder
-	if err := (&output{stdout: &text}).printJSON(value); err != nil {
-		return err
-	}
-	w := bufio.NewWriter(out.stdout)
-	for _, r := range text.String() {
-		if r == '\n' || unicode.IsGraphic(r) {
-			_, _ = w.WriteRune(r) // Flush returns the error.
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			fmt.Fprintf(w, `\u%04x`, unit)
-		}
 	}
 	return w.Flush()
 }

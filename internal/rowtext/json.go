@@ -10,10 +10,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"cloud.google.com/go/bigquery"
+	"example.com/recbeam.git/internal/terminal"
 )
 
 // bigNumericScale is the most digits that a BigQuery decimal has after its point.
@@ -95,24 +94,10 @@ func appendFloat(to []byte, v float64) []byte {
 	return to
 }
 
-// appendString escapes more than JSON requires, since the output may be a terminal.
+var quoteEscaper = strings.NewReplacer(`"`, `\"`, `\`, `\\`, "\n", `\n`)
+
 func appendString(to []byte, s string) []byte {
-	to = append(to, '"')
-	for _, r := range s {
-		switch {
-		case r == '"' || r == '\\':
-			to = append(to, '\\', byte(r))
-		case r == '\n':
-			to = append(to, `\n`...)
-		case unicode.IsGraphic(r):
-			to = append(to, string(r)...)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				to = fmt.Appendf(to, `\u%04x`, unit)
-			}
-		}
-	}
-	return append(to, '"')
+	return append(terminal.AppendJSON(append(to, '"'), quoteEscaper.Replace(s)), '"')
 }
 
 // SchemaJSON returns a schema as a JSON list with one column on each line, in the type names of GoogleSQL.

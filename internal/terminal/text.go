@@ -2,9 +2,11 @@
 package terminal
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -28,6 +30,20 @@ func escape(text string, keepLayout bool) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// AppendJSON appends compact JSON text, escaping what JSON allows raw but a terminal would act on, such as U+009B.
+func AppendJSON(to []byte, text string) []byte {
+	for _, r := range text {
+		if unicode.IsGraphic(r) {
+			to = utf8.AppendRune(to, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			to = fmt.Appendf(to, `\u%04x`, unit)
+		}
+	}
+	return to
 }
 
 // Clip shortens text to at most limit characters, marking the cut.
