@@ -86,8 +86,12 @@ func (c *Cursor) Sniff() (Compression, error) {
 // checkInflated judges the start of what a compressed file holds.
 func (c *Cursor) checkInflated(found Compression, outside string) error {
 	head := c.peek(0, HeaderSize)
-	broken := c.layers[c.depth-1].broken != ""
 	_, sound := parseHeader(head)
+	if !sound {
+		head = c.peek(0, sniffSize)
+	}
+	// A later break does not count, or the verdict would depend on how far the cursor has read ahead.
+	broken := len(head) < sniffSize && c.layers[c.depth-1].broken != ""
 	switch {
 	case c.err != nil:
 		return c.err
@@ -99,7 +103,7 @@ func (c *Cursor) checkInflated(found Compression, outside string) error {
 		return foreign(outside, c.opts.Compression) // two bytes look like zlib by chance
 	}
 	what := "its first header fails its checksum"
-	if inside := describe(c.peek(0, sniffSize)); inside != "" {
+	if inside := describe(head); inside != "" {
 		what = "it holds " + inside
 	}
 	return &Error{0, fmt.Sprintf("not a TFRecord file inside its %v compression: %s", found, what), salvageAdvice(found)}
