@@ -9,6 +9,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"example.com/recbeam.git/bqio/bqlocal"
+	"example.com/recbeam.git/internal/streamer"
 )
 
 // startStream returns a job that has written rows 0 to 4. Its waits leave a slow machine time to reconnect.
@@ -185,5 +186,20 @@ func TestStreamFailsLoudly(t *testing.T) {
 			srv.inject(c.fault)
 			wantErrorWith(t, d.write(t.Context(), c.batch), c.want...)
 		})
+	}
+}
+
+func TestStreamRetiresAStreamThatRestedForAnHour(t *testing.T) {
+	srv, d := startStream(t, nil)
+	cell := stateCell[streamer.Position]{all: d.appends, key: "shard"}
+	pos, _, err := d.appendFn.Position.Read(cell)
+	succeed(t, err)
+	pos.Used -= (61 * time.Minute).Milliseconds()
+	succeed(t, d.appendFn.Position.Write(cell, pos))
+
+	succeed(t, d.write(t.Context(), idBatch(5, 10)))
+	srv.wantIDs(idRange(0, 10))
+	if stats := srv.Stats(); stats.Streams != 2 || stats.Requests["FinalizeWriteStream"] != 1 {
+		t.Errorf("want a second stream, and the first finalized: %+v", stats)
 	}
 }
