@@ -1,13 +1,14 @@
 package bqio
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
 // Batch holds rows of one table that are already in protobuf wire form. The sink reads a batch until BigQuery has
-// acknowledged it, without copying it: never change or reuse its memory after emitting it.
+// acknowledged it, without copying it: never change or reuse its memory after emitting it, but see [Batch.OnRelease].
 //
 // A batch with a Schema and no rows still gets its table made.
 //
@@ -37,8 +38,13 @@ type Batch struct {
 	Originals [][]byte
 
 	// failed holds rows that could not be encoded. They travel here so that they count against the same limit.
-	failed []FailedRow
+	failed  []FailedRow
+	release func()
 }
+
+// OnRelease has the sink call release once it has finished with the batch's memory, which may then be used again.
+// That is safe only if the sink is the batch's one consumer. It may never be called, as for a batch that is shuffled.
+func (b *Batch) OnRelease(release func()) { b.release = release }
 
 // FailedRow is a row that was not written.
 type FailedRow struct {
@@ -74,12 +80,12 @@ type WriteResult struct {
 
 // failedRow describes row i of the batch.
 func (b *Batch) failedRow(table string, i int, reason string) FailedRow {
-	row := FailedRow{Table: table, Reason: reason, Source: b.Source, Row: b.Rows[i]}
+	row := FailedRow{Table: table, Reason: reason, Source: b.Source, Row: bytes.Clone(b.Rows[i])}
 	if i < len(b.Offsets) {
 		row.Offset = b.Offsets[i]
 	}
 	if i < len(b.Originals) {
-		row.Original = b.Originals[i]
+		row.Original = bytes.Clone(b.Originals[i])
 	}
 	return row
 }

@@ -51,7 +51,7 @@ func writeBatches(s beam.Scope, table string, lanes []beam.PCollection, cfg conf
 	for _, lane := range lanes {
 		s := s.Scope("Append")
 		// FinishBundle can only emit into the global window.
-		r, f, rest := beam.ParDo3(s, &appendFn{Job: job}, beam.WindowInto(s, window.NewGlobalWindows(), lane))
+		r, f, rest := beam.ParDo3(s, &appendFn{Job: job}, inGlobalWindow(s, lane))
 		receipts, failed, small = append(receipts, r), append(failed, f), append(small, rest)
 	}
 	merge := s.Scope("AppendSmall")
@@ -65,12 +65,20 @@ func writeBatches(s beam.Scope, table string, lanes []beam.PCollection, cfg conf
 		if typex.IsKV(work.Type()) {
 			work = beam.DropValue(s, work)
 		}
-		receipts = append(receipts, beam.ParDo(s, awaitAll, beam.WindowInto(s, window.NewGlobalWindows(), work)))
+		receipts = append(receipts, beam.ParDo(s, awaitAll, inGlobalWindow(s, work)))
 	}
 	// GroupByKey is the barrier: it waits for every bundle, and keeps the receipts of one attempt at each.
 	s = s.Scope("Commit")
 	result.Committed = beam.ParDo(s, &commitFn{Job: job}, beam.GroupByKey(s, beam.Flatten(s, receipts...)))
 	return result
+}
+
+// inGlobalWindow adds no step where none is needed, because Beam encodes a sample of every step's output.
+func inGlobalWindow(s beam.Scope, col beam.PCollection) beam.PCollection {
+	if reflect.DeepEqual(col.WindowingStrategy(), window.DefaultWindowingStrategy()) {
+		return col
+	}
+	return beam.WindowInto(s, window.NewGlobalWindows(), col)
 }
 
 // writeJob is what every DoFn of one bounded write knows.

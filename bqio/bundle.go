@@ -55,6 +55,8 @@ type route struct {
 	held      []*Batch
 	heldBytes int
 	stream    *appender.Appender
+	// lent are the batches that await their release, oldest first.
+	lent []*Batch
 	// counted is how much of the stream is in the counters.
 	countedRows, countedBytes int64
 	// refusal, once set, is why every row of the route fails.
@@ -209,7 +211,25 @@ func (w *bundleWriter) send(ctx context.Context, r *route, batch *Batch) error {
 			w.connected = slices.Delete(w.connected, 0, 1)
 		}
 	}
-	return w.append(ctx, r, []appender.Span{{Rows: batch.Rows, Tag: batch}})
+	if err := w.append(ctx, r, []appender.Span{{Rows: batch.Rows, Tag: batch}}); err != nil {
+		return err
+	}
+	r.lent = append(r.lent, batch)
+	r.releaseSettled()
+	return nil
+}
+
+// releaseSettled releases the batches that are older than any row which may have to be sent again.
+func (r *route) releaseSettled() {
+	var oldest any
+	if r.stream != nil {
+		oldest = r.stream.OldestTag()
+	}
+	for ; len(r.lent) > 0 && r.lent[0] != oldest; r.lent[0], r.lent = nil, r.lent[1:] {
+		if release := r.lent[0].release; release != nil {
+			release()
+		}
+	}
 }
 
 // append hands spans to the route's stream, opening one as needed.
@@ -241,6 +261,7 @@ func (w *bundleWriter) disconnect(ctx context.Context, r *route) error {
 		}
 		if r.stream != nil {
 			r.stream.Close()
+			r.releaseSettled()
 			return nil
 		}
 		if err := w.append(ctx, r, again); err != nil {

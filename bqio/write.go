@@ -8,7 +8,6 @@ import (
 
 	"cloud.google.com/go/bigquery"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
 	"example.com/recbeam.git/internal/bqclient"
@@ -72,7 +71,7 @@ func encode(s beam.Scope, table string, col beam.PCollection, cfg config) (_ bea
 		}
 	}
 	// FinishBundle can emit only into the global window.
-	col = beam.WindowInto(s, window.NewGlobalWindows(), col)
+	col = inGlobalWindow(s, col)
 	switch {
 	case isBatch && (keyed || cfg.encode.schema != nil):
 		return col, "", errors.New("a Batch names its own table and schema, so it takes no key and no bqio.WriteSchema")

@@ -160,6 +160,17 @@ func (a *Appender) Unacked() []Span {
 	return append(spans, a.open.spans...)
 }
 
+// OldestTag returns the tag of the first span that Unacked would return, or nil.
+func (a *Appender) OldestTag() any {
+	switch {
+	case len(a.queue) > 0:
+		return a.queue[0].spans[0].Tag
+	case len(a.open.spans) > 0:
+		return a.open.spans[0].Tag
+	}
+	return nil
+}
+
 // pack cuts a span into requests. A request may run a quarter over its size, so that a batch of about that size does
 // not leave a crumb behind. A larger row goes alone.
 func (a *Appender) pack(span Span) {

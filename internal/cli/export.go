@@ -126,7 +126,7 @@ func (c *exportCommand) run(ctx context.Context, out *output) (err error) {
 		return err
 	}
 	p, s := beam.NewPipelineWithRoot()
-	beam.ParDo0(s, publishShard, export.Build(s, cfg))
+	beam.ParDo(s, publishShard, export.Build(s, cfg))
 	result, err := runJob(ctx, out, c.runner, p)
 	if err != nil {
 		return errors.Join(err, c.cleanUp(ctx, err))

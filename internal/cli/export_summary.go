@@ -25,11 +25,13 @@ type exportSummary struct {
 	Seconds float64 `json:"seconds"`
 }
 
-func init() { beamregister.Function2x0(publishShard) }
+func init() { beamregister.Function2x1(publishShard) }
 
-// publishShard proves that this job, and not an earlier one, wrote the spec file.
-func publishShard(ctx context.Context, _ string) {
+// publishShard proves that this job, and not an earlier one, wrote the spec file. Like publishSummary, it has an
+// output for Prism's sake.
+func publishShard(ctx context.Context, path string) string {
 	beam.NewDistribution(summaryNamespace, "finished").Update(ctx, 1)
+	return path
 }
 
 func (c *exportCommand) summarize(ctx context.Context, out *output, result *jobResult, began time.Time) error {

@@ -108,7 +108,7 @@ func (c *loadCommand) run(ctx context.Context, out *output) (err error) {
 	}
 
 	p, s := beam.NewPipelineWithRoot()
-	beam.ParDo0(s, publishSummary, load.Build(s, cfg))
+	beam.ParDo(s, publishSummary, load.Build(s, cfg))
 	result, err := runJob(ctx, out, c.runner, p)
 	if err != nil && isNew {
 		return errors.Join(err, c.undoTable(ctx, err))

@@ -37,9 +37,10 @@ type loadSummary struct {
 	Seconds       float64  `json:"seconds"`
 }
 
-func init() { beamregister.Function2x0(publishSummary) }
+func init() { beamregister.Function2x1(publishSummary) }
 
-func publishSummary(ctx context.Context, sum load.Summary) {
+// publishSummary has an output only because Prism spins a core in a stage that has none.
+func publishSummary(ctx context.Context, sum load.Summary) load.Summary {
 	log.Infof(ctx, "load finished: %+v", sum)
 	counts := map[string]int64{
 		"records": sum.Records, "rows": sum.Rows, "bad_records": sum.BadRecords,
@@ -51,6 +52,7 @@ func publishSummary(ctx context.Context, sum load.Summary) {
 	for name, n := range counts {
 		beam.NewDistribution(summaryNamespace, name).Update(ctx, n)
 	}
+	return sum
 }
 
 // published reads a distribution's maximum, which, unlike a counter, a repeated attempt does not change.

@@ -1,6 +1,9 @@
 package examplerow
 
-import "errors"
+import (
+	"errors"
+	"slices"
+)
 
 // Records is a run of records from one file.
 type Records interface {
@@ -14,6 +17,23 @@ type Batch struct {
 	Rows      [][]byte
 	Offsets   []int64
 	Originals [][]byte // nil unless asked for
+
+	buffer []byte // the last that Rows were put in
+}
+
+// Reuse gives a later batch the memory of b's rows, which nothing may read any more. Any goroutine may call it.
+func (t *Transcoder) Reuse(b Batch) {
+	clear(b.Rows)
+	t.spares.Put(&Batch{Rows: b.Rows[:0], Offsets: b.Offsets[:0], buffer: b.buffer})
+}
+
+// newBatch returns an empty batch with room for n rows and, if it is a reused one, for their size bytes.
+func (t *Transcoder) newBatch(n, size int) Batch {
+	// A small batch must not hold on to a large buffer, since many more of them are in flight.
+	if b, _ := t.spares.Get().(*Batch); b != nil && cap(b.buffer) >= size && cap(b.buffer) <= 2*size {
+		return Batch{Rows: slices.Grow(b.Rows, n), Offsets: slices.Grow(b.Offsets, n), buffer: b.buffer[:0]}
+	}
+	return Batch{Rows: make([][]byte, 0, n), Offsets: make([]int64, 0, n)}
 }
 
 // Encode transcodes a run of records. It calls reject for each bad one, and stops if that returns an error.
@@ -22,12 +42,12 @@ func (t *Transcoder) Encode(file string, records Records, originals bool, reject
 	for i := range n {
 		input += len(records.Data(i))
 	}
-	b := Batch{Rows: make([][]byte, 0, n), Offsets: make([]int64, 0, n)}
+	b := t.newBatch(n, t.sizer.row(input))
 	var kept []byte
 	if originals {
 		b.Originals, kept = make([][]byte, 0, n), make([]byte, 0, input)
 	}
-	var out []byte
+	out := b.buffer
 	for i := range n {
 		record, offset := records.Data(i), records.Offset(i)
 		if cap(out)-len(out) < t.sizer.row(len(record)) {
@@ -52,6 +72,7 @@ func (t *Transcoder) Encode(file string, records Records, originals bool, reject
 			b.Originals = append(b.Originals, kept[len(kept)-len(record):len(kept):len(kept)])
 		}
 	}
+	b.buffer = out
 	return b, nil
 }
 
@@ -74,10 +95,13 @@ func (s *sizer) note(record, row int) {
 // row guesses the size of one record's row.
 func (s *sizer) row(record int) int { return int(s.ratio*float64(record)) + 64 }
 
+// slack lets a reused buffer hold a slightly larger batch.
+const slack = 1.12
+
 // buffer guesses the room needed for the rows of the input that is left, the next record included.
 func (s *sizer) buffer(input, next int) int {
 	if s.input == 0 {
 		return next + 64 // nothing to go by until this one is done
 	}
-	return int(min(s.ratio, 8)*float64(input)*1.02) + 1024
+	return int(min(s.ratio, 8)*float64(input)*slack) + 1024
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -40,6 +41,7 @@ type Transcoder struct {
 	contested bool                      // two features have matched one column
 	scratch   []byte
 	sizer     sizer
+	spares    sync.Pool // of *Batch
 }
 
 // New returns a Transcoder for a schema to which the options have been applied.

@@ -51,7 +51,7 @@ type Config struct {
 func Build(s beam.Scope, cfg Config) beam.PCollection {
 	s = s.Scope("load.Build")
 	lanes := max(cfg.Lanes, 1)
-	transcode := append(slices.Clone(cfg.Transcode), tfexample.Lanes(lanes), tfexample.MaxBadRecords(cfg.MaxBadRecords))
+	transcode := append(slices.Clone(cfg.Transcode), tfexample.Lanes(lanes), tfexample.ReuseBuffers(), tfexample.MaxBadRecords(cfg.MaxBadRecords))
 	if cfg.DeadLetter != "" {
 		transcode = append(transcode, tfexample.KeepOriginals())
 	}

@@ -61,7 +61,7 @@ func TestBothKindsOfRejectShareOneBudget(t *testing.T) {
 
 func TestCountsThatDoNotAddUpFailTheJob(t *testing.T) {
 	for rows, wantErr := range map[int64]bool{6: true, 7: false, 8: true} {
-		_, err := reconcile(nil, iterate(tfexample.Tally{Records: 4, Bad: 2}, tfexample.Tally{Records: 6}),
+		_, err := reconcile(0, iterate(tfexample.Tally{Records: 4, Bad: 2}, tfexample.Tally{Records: 6}),
 			iterate(bqio.FailedRow{}), iterate(bqio.Commit{Rows: rows}))
 		if (err != nil) != wantErr {
 			t.Errorf("10 records, 3 rejected and %d rows gave %v", rows, err)

@@ -31,11 +31,11 @@ func init() {
 // summarize counts from data rather than from metrics, which some runners add up over failed attempts too.
 func summarize(s beam.Scope, tallies beam.PCollection, written bqio.WriteResult) beam.PCollection {
 	s = s.Scope("Summarize")
-	return beam.ParDo(s, reconcile, beam.Impulse(s),
-		beam.SideInput{Input: tallies}, beam.SideInput{Input: written.Failed}, beam.SideInput{Input: written.Committed})
+	return beam.ParDo(s, reconcile, beam.CoGroupByKey(s,
+		beam.AddFixedKey(s, tallies), beam.AddFixedKey(s, written.Failed), beam.AddFixedKey(s, written.Committed)))
 }
 
-func reconcile(_ []byte, nextTally func(*tfexample.Tally) bool, nextFailed func(*bqio.FailedRow) bool, nextCommit func(*bqio.Commit) bool) (Summary, error) {
+func reconcile(_ int, nextTally func(*tfexample.Tally) bool, nextFailed func(*bqio.FailedRow) bool, nextCommit func(*bqio.Commit) bool) (Summary, error) {
 	var sum Summary
 	for commit := new(bqio.Commit); nextCommit(commit); {
 		if commit.AlreadyLoaded {

@@ -12,6 +12,7 @@ import (
 type encoder struct {
 	opts       exampleschema.Options
 	originals  bool
+	reuse      bool
 	schema     string
 	transcoder *examplerow.Transcoder
 
@@ -48,7 +49,11 @@ func (e *encoder) encode(path string, records examplerow.Records, emit func(bqio
 	e.tally.Records += int64(records.Len())
 	if len(rows.Rows) > 0 || !e.announced && e.schema != "" {
 		e.announced = true
-		emit(bqio.Batch{Schema: e.schema, Rows: rows.Rows, Source: path, Offsets: rows.Offsets, Originals: rows.Originals})
+		batch := bqio.Batch{Schema: e.schema, Rows: rows.Rows, Source: path, Offsets: rows.Offsets, Originals: rows.Originals}
+		if e.reuse {
+			batch.OnRelease(func() { e.transcoder.Reuse(rows) })
+		}
+		emit(batch)
 	}
 	return nil
 }

@@ -24,7 +24,6 @@ func init() {
 	beam.RegisterDoFn(&concludeFn{})
 	beam.RegisterDoFn(&applyFn{})
 	register.Emitter1[summary]()
-	register.Iter1[summary]()
 }
 
 // InferSchema reads every record of a PCollection<tfrecord.Range>, and returns a PCollection<Schema> with exactly one
@@ -51,13 +50,13 @@ func UseSchema(s beam.Scope, plan beam.PCollection, schema Schema, opts ...Optio
 }
 
 func infer(s beam.Scope, plan beam.PCollection, c config, onlyOpen bool) beam.PCollection {
-	base := beam.Create(s, c.base)
-	var summaries []beam.PCollection
-	eachLane(s, plan, base, c.lanes, func(s beam.Scope, work beam.PCollection) {
+	base := pack(c.base)
+	summaries := []beam.PCollection{beam.Create(s, summary{})} // so that there is a total even with no range
+	eachLane(s, beam.ParDo(s, &attachKnownFn{base}, plan), c.lanes, func(s beam.Scope, work beam.PCollection) {
 		summaries = append(summaries, beam.ParDo(s, &inferFn{Options: c.Options, OnlyOpen: onlyOpen}, work))
 	})
 	total := beam.Combine(s, mergeSummaries, beam.Flatten(s, summaries...))
-	return beam.ParDo(s, &concludeFn{c.Options, onlyOpen}, beam.Create(s, c.base), beam.SideInput{Input: total})
+	return beam.ParDo(s, &concludeFn{c.Options, onlyOpen, base}, total)
 }
 
 // summary is what one part of a range has shown.
@@ -118,15 +117,18 @@ func (fn *inferFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, pac
 	return err
 }
 
-// concludeFn makes the schema from its base and the summary of all records, which is missing if there was no range.
+// concludeFn makes the schema from its base and the summary of all records.
 type concludeFn struct {
 	Options  exampleschema.Options
 	OnlyOpen bool
+	Base     []byte // packed
 }
 
-func (fn *concludeFn) ProcessElement(ctx context.Context, base Schema, next func(*summary) bool) (Schema, error) {
-	var total summary
-	next(&total)
+func (fn *concludeFn) ProcessElement(ctx context.Context, total summary) (Schema, error) {
+	base, err := unpack(fn.Base)
+	if err != nil {
+		return base, err
+	}
 	if fn.OnlyOpen {
 		columns, err := fn.Options.Apply(total.facts.Close(base.columns()))
 		return Schema{columns.JSON()}, err

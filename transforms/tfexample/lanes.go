@@ -18,7 +18,11 @@ import (
 
 func init() {
 	beam.RegisterDoFn(&attachFn{})
+	beam.RegisterDoFn(&attachKnownFn{})
 	beam.RegisterDoFn(&laneFn{})
+	register.Function4x0(attachJoined)
+	register.Iter1[Schema]()
+	register.Iter1[tfrecord.Range]()
 	register.Emitter2[[]byte, tfrecord.Range]()
 }
 
@@ -29,7 +33,33 @@ func unpack(packed []byte) (Schema, error) {
 	return Schema{string(text)}, err
 }
 
-// attachFn pairs each range with the schema.
+// attach pairs each range with the schema. A side input leaves the ranges spread over a distributed runner's workers.
+// With lanes the runner is Prism, which spins a core in any stage that has one, so a join is cheaper there.
+func attach(s beam.Scope, plan, schema beam.PCollection, lanes int) beam.PCollection {
+	if lanes == 1 {
+		return beam.ParDo(s, &attachFn{}, plan, beam.SideInput{Input: schema})
+	}
+	return beam.ParDo(s, attachJoined, beam.CoGroupByKey(s, beam.AddFixedKey(s, schema), beam.AddFixedKey(s, plan)))
+}
+
+func attachJoined(_ int, nextSchema func(*Schema) bool, nextRange func(*tfrecord.Range) bool, emit func([]byte, tfrecord.Range)) {
+	var schema Schema
+	nextSchema(&schema)
+	packed := pack(schema)
+	for r := (tfrecord.Range{}); nextRange(&r); {
+		emit(packed, r)
+	}
+}
+
+// attachKnownFn pairs each range with a schema that was known when the graph was built.
+type attachKnownFn struct {
+	Packed []byte
+}
+
+func (fn *attachKnownFn) ProcessElement(r tfrecord.Range) ([]byte, tfrecord.Range) {
+	return fn.Packed, r
+}
+
 type attachFn struct {
 	schema Schema
 	packed []byte
@@ -54,8 +84,7 @@ func (fn *laneFn) ProcessElement(schema []byte, r tfrecord.Range, emit func([]by
 }
 
 // eachLane calls build with the scope and the elements of each lane.
-func eachLane(s beam.Scope, plan, schema beam.PCollection, lanes int, build func(s beam.Scope, work beam.PCollection)) {
-	work := beam.ParDo(s, &attachFn{}, plan, beam.SideInput{Input: schema})
+func eachLane(s beam.Scope, work beam.PCollection, lanes int, build func(s beam.Scope, work beam.PCollection)) {
 	for i := range lanes {
 		lane := s.Scope(fmt.Sprint("lane", i))
 		build(lane, beam.ParDo(lane, &laneFn{Lane: i, Lanes: lanes}, work))

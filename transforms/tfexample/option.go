@@ -30,6 +30,7 @@ type config struct {
 	lanes     int
 	base      Schema
 	originals bool
+	reuse     bool
 	read      []tfrecord.ReadOption
 }
 
@@ -79,6 +80,12 @@ func SourceColumns() Option {
 // Extend makes [InferSchema] and [Read] start from base, and add a column for each feature that has none.
 func Extend(base Schema) Option {
 	return func(c *config) { c.base = base }
+}
+
+// ReuseBuffers lets [ReadRows] write later rows into the memory of those that the sink has finished with, which saves
+// up to a fifth of a load's CPU time. The lanes must then go to [bqio.WriteBatches], and nowhere else.
+func ReuseBuffers() Option {
+	return func(c *config) { c.reuse = true }
 }
 
 // KeepOriginals sends each record along with its row, so that a bqio.FailedRow has it. It costs a copy of the input.

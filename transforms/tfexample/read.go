@@ -62,8 +62,8 @@ func Read(s beam.Scope, pattern string, opts ...Option) Rows {
 func ReadRows(s beam.Scope, plan, schema beam.PCollection, opts ...Option) Rows {
 	s, c := s.Scope("tfexample.ReadRows"), newConfig(opts)
 	var lanes, bad, tallies []beam.PCollection
-	eachLane(s, plan, schema, c.lanes, func(s beam.Scope, work beam.PCollection) {
-		rows, rejected, tally := beam.ParDo3(s, &readFn{Options: c.Options, Originals: c.originals}, work)
+	eachLane(s, attach(s, plan, schema, c.lanes), c.lanes, func(s beam.Scope, work beam.PCollection) {
+		rows, rejected, tally := beam.ParDo3(s, &readFn{Options: c.Options, Originals: c.originals, Reuse: c.reuse}, work)
 		lanes, bad, tallies = append(lanes, rows), append(bad, rejected), append(tallies, tally)
 	})
 	return Rows{Lanes: lanes, Bad: beam.Flatten(s, bad...), Tallies: beam.Flatten(s, tallies...)}
@@ -74,6 +74,7 @@ type readFn struct {
 	splittable
 	Options   exampleschema.Options
 	Originals bool
+	Reuse     bool
 
 	packed  []byte // the schema that encoder is for
 	encoder *encoder
@@ -94,7 +95,7 @@ func (fn *readFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, pack
 		if fn.encoder, err = newEncoder(schema, fn.Options, fn.Originals); err != nil {
 			return err
 		}
-		fn.packed = packed
+		fn.packed, fn.encoder.reuse = packed, fn.Reuse
 	}
 	err := r.Scan(ctx, rt, func(b *tfrecord.Batch) error {
 		for _, damage := range b.Damage {

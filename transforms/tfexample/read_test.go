@@ -136,7 +136,9 @@ func TestSchemaSteps(t *testing.T) {
 	tfmd := mustParse(t, `feature { name: "text" type: BYTES shape {} } feature { name: "blob" type: BYTES shape {} }`)
 	onBothRunners(t, func(s beam.Scope) {
 		plan, emptyPlan := tfrecord.Plan(s, path), tfrecord.Plan(s, empty)
-		expect := func(schema beam.PCollection, want string) { passert.Equals(s, beam.ParDo(s, spellSchema, schema), want) }
+		expect := func(schema beam.PCollection, want string) {
+			passert.Equals(s, beam.ParDo(s, spellSchema, schema), want)
+		}
 		expect(UseSchema(s, plan, tfmd), "text NULLABLE STRING, blob NULLABLE BYTES")
 		expect(UseSchema(s, plan, tfmd, Exclude("{text,blob}"), SourceColumns()), "source_file NULLABLE STRING, source_offset NULLABLE INT64")
 		expect(InferSchema(s, plan, Extend(tfmd)), "text NULLABLE STRING, blob NULLABLE BYTES, id NULLABLE INT64")
