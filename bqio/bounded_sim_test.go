@@ -49,7 +49,7 @@ func TestBoundedSimulation(t *testing.T) {
 	}
 	_ = group.Wait() // failures are reported on t
 	t.Log(events)
-	for _, event := range []string{"crash", "zombie", "intruder", "twin run", "commit crash", "commit twice", "failed row", "small bundle",
+	for _, event := range []string{"crash", "zombie", "intruder", "twin run", "commit crash", "commit twice", "failed row", "small bundle", "loss reported",
 		"cut_after AppendRows", "hang_after AppendRows", "quota AppendRows", "fail_after BatchCommitWriteStreams", "reject jobs.insert"} {
 		if events["schedule"] == schedules && events[event] == 0 {
 			t.Errorf("no schedule had a %q", event)
@@ -75,8 +75,10 @@ type boundedSchedule struct {
 	rows   []scheduledRow
 	tables []string
 	old    []int64 // ids in the first table before the job
-	// truncate and loadID mirror opts. An intruder writes to the sink's streams. With lag, good rows may fail.
-	truncate, loadID, intruder, lag bool
+	// staged, truncate and loadID mirror opts. An intruder writes to the sink's streams. With lag, good rows may fail.
+	staged, truncate, loadID, intruder, lag bool
+	// lossy says that the server will lose rows committed straight to the first table.
+	lossy bool
 	// faults counts, for each fault, as an event if it fired.
 	faults map[string]*bqlocal.Injection
 	events []string
@@ -90,8 +92,6 @@ func newBoundedSchedule(t *testing.T, seed uint64) *boundedSchedule {
 	for _, field := range reflect.ValueOf(&switches).Elem().Fields() {
 		field.SetBool(s.oneIn(2))
 	}
-	// Under these two the server itself loses or keeps rows, whatever the writer does.
-	switches.LoseRowsAfterReplace, switches.KeepFreshRowsOnTruncate = false, false
 	// A stranger's rows cannot be told from our own if our request also went unanswered, so an intruder comes alone.
 	s.intruder = s.oneIn(10)
 	switches.SizeErrorEndsCall = switches.SizeErrorEndsCall && !s.intruder
@@ -99,7 +99,12 @@ func newBoundedSchedule(t *testing.T, seed uint64) *boundedSchedule {
 	s.chooseOptions(&limits)
 	s.srv = startSinkServer(t, bqlocal.WithUnconfirmed(switches), bqlocal.WithLimits(limits))
 	if len(s.old) > 0 {
-		s.srv.load(idBatch(s.old[0], s.old[0]+int64(len(s.old))))
+		// The old rows were either streamed a moment ago, or put there by a truncate a moment ago.
+		how := WriteAppend()
+		if s.oneIn(2) {
+			how, s.lossy = WriteTruncate(), switches.LoseRowsAfterReplace
+		}
+		s.srv.load(idBatch(s.old[0], s.old[0]+int64(len(s.old))), how)
 	}
 	if s.oneIn(4) {
 		s.tables = append(s.tables, "local.d.second")
@@ -144,8 +149,9 @@ func (s *boundedSchedule) chooseOptions(limits *bqlocal.Limits) {
 	if s.loadID = s.oneIn(4); s.loadID {
 		s.opts = append(s.opts, WriteLoadID("load"))
 	}
+	s.staged = s.truncate || s.loadID
 	if s.oneIn(6) {
-		limits.CommitStreams = 2
+		limits.CommitStreams, s.staged = 2, true
 		s.opts = append(s.opts, WriteStaged(), func(c *config) { c.Sizes.CommitStreams = 2 })
 	}
 }
@@ -305,6 +311,13 @@ func (s *boundedSchedule) play() {
 	}
 	for _, job := range jobs {
 		s.checkFailedRows(job)
+	}
+	if before, after := s.want(sinkTable, jobs[0]); s.lossy && !s.staged && len(after) > len(before) {
+		s.events = append(s.events, "loss reported")
+		_, err := jobs[0].commit(ctx)
+		wantErrorWith(s.t, err, fmt.Sprintf("should have at least %d", len(after)))
+		s.srv.wantIDs(before)
+		return
 	}
 	for crashes := 0; ; crashes++ {
 		for _, table := range s.tables {

@@ -196,17 +196,6 @@ func (l *noticeLog) Advance(phase progress.Phase, _ int64) {
 	}
 }
 
-func TestRowsThatOutliveATruncateAreReported(t *testing.T) {
-	srv := startSinkServer(t, bqlocal.WithUnconfirmed(bqlocal.Unconfirmed{KeepFreshRowsOnTruncate: true}))
-	srv.load(idBatch(0, 10))
-	var heard noticeLog
-	defer progress.Observe(&heard)()
-	srv.load(idBatch(10, 15), WriteTruncate())
-	if !strings.Contains(strings.Join(heard.notices, "\n"), "has 15 rows after it was replaced with 5") {
-		t.Errorf("notices: %q", heard.notices)
-	}
-}
-
 func TestCancelledJobPublishesNothing(t *testing.T) {
 	for _, opt := range []Option{WriteAppend(), WriteTruncate()} {
 		srv := startSinkServer(t)

@@ -25,6 +25,7 @@ type destination struct {
 	name          store.Name
 	create, write string
 	updateOptions []string
+	deleteRows    bool     // as DML does, which is no truncation
 	template      bq.Table // for a table that has to be made
 }
 
@@ -109,6 +110,8 @@ func (s *Server) prepareTable(tx *store.Tx, old store.Table, out jobOutput, dest
 	}
 	if truncates {
 		s.truncate(tx, *t, schema.CheckUpdate(old.Columns, t.Columns) == nil)
+	} else if dest.deleteRows {
+		tx.RemoveSegments(t.Name, func(*store.Segment) bool { return true })
 	}
 	return checkRequired(tx, out, t.Columns)
 }

@@ -21,6 +21,8 @@ import (
 // queries with no destination.
 const resultDataset = "_results_"
 
+const mergeStatement = "MERGE"
+
 // jobOutput is the rows that a job writes.
 type jobOutput struct {
 	fields   []*bq.TableFieldSchema
@@ -45,22 +47,28 @@ func (s *Server) runJob(tx *store.Tx, job bq.Job) *bq.Job {
 // parseQuery returns a query job's statement and the table that it reads.
 func parseQuery(job *bq.Job) (*sql.Select, store.Name, error) {
 	q := job.Configuration.Query
-	defaults := store.Name{Project: job.JobReference.ProjectId}
-	if d := q.DefaultDataset; d != nil {
-		defaults = store.Name{Project: cmp.Or(d.ProjectId, defaults.Project), Dataset: d.DatasetId}
-	}
 	if q.UseLegacySql == nil || *q.UseLegacySql {
-		return nil, defaults, unsupported("legacy SQL; set useLegacySql to false")
+		return nil, store.Name{}, unsupported("legacy SQL; set useLegacySql to false")
 	}
 	statement, err := sql.Parse(q.Query)
 	if err != nil {
-		return nil, defaults, errQuery("%v", err)
+		return nil, store.Name{}, errQuery("%v", err)
 	}
-	name, ok := parseTableName(statement.Table, defaults)
+	name, err := queryTable(job, statement.Table)
+	return statement, name, err
+}
+
+// queryTable resolves a table's name in a job's query.
+func queryTable(job *bq.Job, written string) (store.Name, error) {
+	defaults := store.Name{Project: job.JobReference.ProjectId}
+	if d := job.Configuration.Query.DefaultDataset; d != nil {
+		defaults = store.Name{Project: cmp.Or(d.ProjectId, defaults.Project), Dataset: d.DatasetId}
+	}
+	name, ok := parseTableName(written, defaults)
 	if !ok {
-		return nil, name, errQuery("Table %q must be qualified with a dataset (e.g. dataset.table).", statement.Table)
+		return name, errQuery("Table %q must be qualified with a dataset (e.g. dataset.table).", written)
 	}
-	return statement, name, nil
+	return name, nil
 }
 
 func errQuery(format string, args ...any) error {
@@ -129,6 +137,10 @@ func (s *Server) runQuery(tx *store.Tx, job *bq.Job) error {
 	config, q, statistics := *job.Configuration, *job.Configuration.Query, *job.Statistics
 	job.Configuration, config.Query, job.Statistics = &config, &q, &statistics
 	statistics.Query = &bq.JobStatistics2{StatementType: "SELECT"}
+	if statement.Replace != "" {
+		statistics.Query.StatementType = mergeStatement
+		return s.runMerge(tx, job, out, statement.Replace)
+	}
 	dest := destination{
 		create: q.CreateDisposition, write: q.WriteDisposition, updateOptions: q.SchemaUpdateOptions,
 		template: bq.Table{TimePartitioning: q.TimePartitioning, RangePartitioning: q.RangePartitioning, Clustering: q.Clustering},
@@ -139,6 +151,18 @@ func (s *Server) runQuery(tx *store.Tx, job *bq.Job) error {
 	}
 	dest.name = nameOf(q.DestinationTable, job)
 	return s.writeOutput(tx, job, out, dest)
+}
+
+// runMerge replaces a table's rows. Unlike a truncate, it is documented to work on fresh rows.
+func (s *Server) runMerge(tx *store.Tx, job *bq.Job, out jobOutput, target string) error {
+	if q := job.Configuration.Query; q.DestinationTable != nil || q.WriteDisposition != "" || q.CreateDisposition != "" {
+		return errQuery("Cannot set a destination table or a disposition in jobs with DML statements")
+	}
+	name, err := queryTable(job, target)
+	if err != nil {
+		return err
+	}
+	return s.writeOutput(tx, job, out, destination{name: name, create: "CREATE_NEVER", write: writeAppend, deleteRows: true})
 }
 
 func (s *Server) resultTable(tx *store.Tx, job *bq.Job) store.Name {

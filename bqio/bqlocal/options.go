@@ -73,8 +73,8 @@ func (l Limits) withDefaults() Limits {
 	return l
 }
 
-// Unconfirmed has a switch for each behaviour that Google does not document. A sound writer works under any
-// setting, except that none can make up for the two whose names start with Lose or Keep.
+// Unconfirmed has a switch for each behaviour that Google does not document. Under any setting, a sound
+// writer is exact or fails.
 type Unconfirmed struct {
 	// A commit of no streams is INVALID_ARGUMENT. By default it succeeds.
 	RefuseEmptyCommit bool

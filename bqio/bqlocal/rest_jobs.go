@@ -185,7 +185,7 @@ func (s *Server) queryResults(job *bq.Job, p pageRequest, kind string) (any, err
 			}
 		}
 		return nil, e
-	case job.Status.State != jobDone:
+	case job.Status.State != jobDone, job.Statistics.Query != nil && job.Statistics.Query.StatementType == mergeStatement:
 		return fields, nil
 	}
 	return s.rowsPage(nameOf(job.Configuration.Query.DestinationTable, job), p, func(t *store.Table) map[string]any {

@@ -22,12 +22,15 @@ type JobResult struct {
 	Err error
 }
 
-// StartQuery starts a job that writes a query's result to ref's table. If the id is taken, it does nothing.
+// StartQuery starts a job that writes a query's result to ref's table or, with no disposition, runs a DML statement.
+// If the id is taken, it does nothing.
 func (c *Client) StartQuery(ctx context.Context, ref JobRef, sql string, disposition bigquery.TableWriteDisposition) error {
 	err := c.onTable(ctx, ref.Table, "start job "+ref.ID, func(ctx context.Context, client *bigquery.Client, table *bigquery.Table) error {
 		query := client.Query(sql)
 		query.JobID, query.Location = ref.ID, ref.Location
-		query.Dst, query.CreateDisposition, query.WriteDisposition = table, bigquery.CreateNever, disposition
+		if disposition != "" {
+			query.Dst, query.CreateDisposition, query.WriteDisposition = table, bigquery.CreateNever, disposition
+		}
 		_, err := query.Run(ctx)
 		return err
 	})
@@ -70,7 +73,7 @@ func (c *Client) AwaitJob(ctx context.Context, ref JobRef) (*JobResult, error) {
 func (c *Client) CountRows(ctx context.Context, t Table, location string) (count int64, err error) {
 	err = c.onTable(ctx, t, "count its rows", func(ctx context.Context, client *bigquery.Client, _ *bigquery.Table) error {
 		query := client.Query("SELECT COUNT(*) FROM " + t.SQL())
-		query.Location = location
+		query.Location, query.DisableQueryCache = location, true
 		rows, err := query.Read(ctx)
 		if err != nil {
 			return err

@@ -36,6 +36,10 @@ type Load struct {
 	Warnings []string
 
 	settled bool // nothing is left to publish
+	dest    *bigquery.TableMetadata
+	// For a plain write: whether to count the table after the commit, and how many rows it had before.
+	recount    bool
+	rowsBefore int64
 	// For a staged write:
 	jobs        *jobSeries
 	sql         string
@@ -67,10 +71,16 @@ func (l *Load) Ready(ctx context.Context) error {
 	}
 	// An earlier attempt's commit would explain the rows in the table, or streams that can no longer be finalized.
 	if err != nil && l.committed(ctx, l.Streams) {
-		l.settled = true
-		return nil
+		l.settled, err = true, nil
 	}
-	return err
+	if err != nil || len(l.Streams) == 0 {
+		return err
+	}
+	l.countBefore(ctx)
+	if l.settled {
+		return l.verifyAdded(ctx)
+	}
+	return nil
 }
 
 // Publish makes the rows visible.
@@ -90,7 +100,7 @@ func (l *Load) Publish(ctx context.Context) error {
 	err := l.Client.Commit(ctx, l.Table, names(l.Streams))
 	switch {
 	case err == nil:
-		return nil
+		return l.verifyAdded(ctx)
 	case bqclient.Classify(err) == bqclient.Transient:
 		return fmt.Errorf("%w\nThe commit was sent but not answered: the table has all of the rows or none. Look before running again", err)
 	case len(l.chunks()) > 1:

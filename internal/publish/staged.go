@@ -23,7 +23,7 @@ func (l *Load) readyStaged(ctx context.Context) error {
 		l.settled = true // no rows, and no schema to make a table from
 		return nil
 	}
-	l.jobs = l.Plan.loadJobs(l.Table, dest.Location)
+	l.dest, l.jobs = dest, l.Plan.loadJobs(l.Table, dest.Location)
 	if l.Plan.LoadID == "" {
 		l.jobs.prefix = "recbeam_run_" + digest(l.Plan.RunID, l.Nonce, l.Table.String())
 	}
@@ -41,8 +41,7 @@ func (l *Load) readyStaged(ctx context.Context) error {
 			return stageErr
 		}
 	}
-	l.finish(ctx, done)
-	return nil
+	return l.finish(ctx, done)
 }
 
 // stage commits the streams to the staging table, checks the result, and chooses the job that will publish it.
@@ -75,6 +74,9 @@ func (l *Load) stage(ctx context.Context, dest *bigquery.TableMetadata) error {
 			l.Table, staging.Name, rows, l.Rows())
 	}
 
+	if l.Plan.Truncate && canMerge(meta.Schema, dest) {
+		return l.chooseMerge(ctx, meta.Schema)
+	}
 	columns := selection(meta.Schema, dest.Schema)
 	switch _, mismatch := bqclient.Fit(meta.Schema, dest.Schema); {
 	case l.Plan.Truncate && mismatch != nil:
@@ -100,6 +102,10 @@ func selection(staged, dest bigquery.Schema) string {
 	if bqclient.SameColumns(staged, dest) {
 		return "*"
 	}
+	return columnList(staged, dest)
+}
+
+func columnList(staged, dest bigquery.Schema) string {
 	quote := strings.NewReplacer(`\`, `\\`, "`", "\\`", "\n", `\n`, "\r", `\r`)
 	var list []string
 	for _, column := range dest {
@@ -122,27 +128,23 @@ func (l *Load) publishStaged(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.finish(ctx, done)
-	if l.Plan.Truncate && !l.AlreadyLoaded {
-		// Google does not say what a truncate does to rows that were streamed recently. Another writer would also explain a difference.
-		if rows, err := l.Client.CountRows(ctx, l.Table, l.jobs.location); err == nil && rows != l.Rows() {
-			l.Warnings = append(l.Warnings, fmt.Sprintf("table %s has %d rows after it was replaced with %d: "+
-				"something else writes to it, or rows streamed recently outlived the truncate", l.Table, rows, l.Rows()))
-		}
-	}
-	return nil
+	return l.finish(ctx, done)
 }
 
-// finish tidies up after the job that succeeded. The rows are visible, so nothing here fails the write.
-func (l *Load) finish(ctx context.Context, done *bqclient.JobResult) {
+// finish checks the result of the job that succeeded, and tidies up.
+func (l *Load) finish(ctx context.Context, done *bqclient.JobResult) error {
 	l.settled = true
 	l.AlreadyLoaded = l.Plan.LoadID != "" && !strings.Contains(done.SQL, l.Plan.staging(l.Table).Name)
 	if l.Plan.Truncate && !l.AlreadyLoaded {
+		if err := l.verifyReplaced(ctx); err != nil {
+			return err
+		}
 		if err := l.restoreDescriptions(ctx); err != nil {
 			l.Warnings = append(l.Warnings, fmt.Sprintf("the rows were written, but the columns' descriptions were not: %v", err))
 		}
 	}
 	l.Plan.Abandon(ctx, l.Client, l.Table)
+	return nil
 }
 
 // restoreDescriptions gives back to a replaced schema the descriptions that a query's result does not carry.

@@ -7,28 +7,32 @@ import (
 	"strings"
 )
 
-// Select is a statement of the form SELECT * | column, ... | COUNT(*) [[AS] name] FROM table.
+// Select is a statement of the form SELECT * | column, ... | COUNT(*) [[AS] name] FROM table, or a MERGE that
+// replaces all rows of a table with such a selection.
 type Select struct {
 	Columns []string // nil for * and for a count
 	Count   string   // the name of the result's column, if the statement is a count
 	Table   string   // as written, less quotes: [[project.]dataset.]table
+	Replace string   // the target, if the statement is a MERGE
 }
 
 // Parse reads a statement. Its error says what the server does run.
 func Parse(statement string) (*Select, error) {
 	p := parser{rest: statement}
-	s := p.selectList()
-	p.require(p.keyword("FROM"))
-	s.Table = p.name(true)
-	for p.symbol(".") {
-		s.Table += "." + p.name(true)
+	var s *Select
+	if p.keyword("MERGE") {
+		s = p.merge()
+	} else {
+		s = p.selectList()
+		p.expect("FROM")
+		s.Table = p.table()
 	}
 	p.symbol(";")
 	p.skipSpace()
 	p.require(p.rest == "")
 	if p.failed {
 		return nil, fmt.Errorf("the local server is not a SQL engine: it runs only SELECT *, SELECT with a list of columns, "+
-			"and SELECT COUNT(*), each FROM one table with no other clause; it stopped at %.40q", p.rest)
+			"and SELECT COUNT(*), each FROM one table with no other clause, and a MERGE ON FALSE that replaces all rows; it stopped at %.40q", p.rest)
 	}
 	return s, nil
 }
@@ -40,6 +44,43 @@ type parser struct {
 }
 
 func (p *parser) require(ok bool) { p.failed = p.failed || !ok }
+
+func (p *parser) expect(keywords string) {
+	for keyword := range strings.FieldsSeq(keywords) {
+		p.require(p.keyword(keyword))
+	}
+}
+
+func (p *parser) table() string {
+	table := p.name(true)
+	for p.symbol(".") {
+		table += "." + p.name(true)
+	}
+	return table
+}
+
+func (p *parser) columnList() (columns []string) {
+	p.require(p.symbol("("))
+	for more := true; more; more = p.symbol(",") {
+		columns = append(columns, p.name(false))
+	}
+	p.require(p.symbol(")"))
+	return columns
+}
+
+// merge reads what follows MERGE. Each column must get the source's column of the same name.
+func (p *parser) merge() *Select {
+	p.keyword("INTO")
+	s := &Select{Replace: p.table()}
+	p.expect("USING")
+	s.Table = p.table()
+	p.expect("ON FALSE WHEN NOT MATCHED THEN INSERT")
+	s.Columns = p.columnList()
+	p.expect("VALUES")
+	p.require(slices.EqualFunc(s.Columns, p.columnList(), strings.EqualFold))
+	p.expect("WHEN NOT MATCHED BY SOURCE THEN DELETE")
+	return s
+}
 
 func (p *parser) selectList() *Select {
 	s := &Select{}

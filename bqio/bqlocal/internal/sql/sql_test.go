@@ -25,6 +25,18 @@ func TestParse(t *testing.T) {
 	}
 }
 
+func TestParseMerge(t *testing.T) {
+	const merge = "MERGE `p.d.t` USING d.s ON FALSE WHEN NOT MATCHED THEN INSERT (a, `b`) VALUES (a, b) WHEN NOT MATCHED BY SOURCE THEN DELETE"
+	if got, err := Parse(merge); err != nil || !reflect.DeepEqual(*got, Select{Replace: "p.d.t", Table: "d.s", Columns: []string{"a", "b"}}) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	for old, other := range map[string]string{"FALSE": "TRUE", "(a, b)": "(b, a)", " WHEN NOT MATCHED BY SOURCE THEN DELETE": ""} {
+		if _, err := Parse(strings.Replace(merge, old, other, 1)); err == nil {
+			t.Errorf("accepted with %q for %q", other, old)
+		}
+	}
+}
+
 func TestRefusalSaysWhereItStopped(t *testing.T) {
 	for statement, where := range map[string]string{
 		"":                              `""`,
@@ -54,7 +66,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, statement string) {
 		s, err := Parse(statement)
-		if err != nil {
+		if err != nil || s.Replace != "" {
 			return
 		}
 		list := "*"
