@@ -5,6 +5,6 @@
 // the client sent, keeps the rules of all four types of write stream, and can be told to misbehave: see
 // [Fault], [Limits] and [Unconfirmed]. With [Dir], rows that it has acknowledged as visible survive a crash.
 //
-// It is not a SQL engine. It runs SELECT *, a list of columns, or COUNT(*) from one table, and refuses any
-// other statement.
+// It is not a SQL engine. It runs SELECT *, a list of columns, or COUNT(*) from one table, and a MERGE that
+// replaces one table's rows with another's. It refuses any other statement.
 package bqlocal
