@@ -59,6 +59,9 @@ linters:
             - { pkg: example.com/recbeam.git/internal/cli, desc: nothing builds on the command line }
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # The catalogue quotes Beam's messages, capitals included, so that people who search for them find it.
+      - { path: pipelines/failures/, linters: [staticcheck], text: ST1005 }
 
 formatters:
   enable: [gofmt]

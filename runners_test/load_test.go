@@ -131,7 +131,10 @@ func TestDamageStopsTheLoadUnlessSalvaged(t *testing.T) {
 		input, schema := saved(t, dir, "bad\x1b[2J", file), saved(t, dir, "schema.json", []byte(idSchema))
 
 		place.tryLoad(t, input, runner, "--schema", schema).refused(t, 1, `bad\x1b[2J`, fmt.Sprint(offset), "--salvage")
-		recbeam(t, place.args("show")...).refused(t, 1, "no table")
+		place.tryLoad(t, input, runner, "--schema", schema, "--load_id=staged").refused(t, 1, fmt.Sprint(offset))
+		if left := recbeam(t, append([]string{"show"}, place...)...).ok(t); left != "" {
+			t.Errorf("failed loads left the tables\n%s", left)
+		}
 
 		if got := place.load(t, input, runner, "--salvage"); got.DamagedSpans != 1 || got.Records != 2999 {
 			t.Errorf("got %+v", got)
@@ -157,6 +160,7 @@ func TestBadRecordsBudgetAndDeadLetters(t *testing.T) {
 		input, prefix := saved(t, dir, "data", file), filepath.Join(letters, "bad")
 		flags := []string{runner, "--split_size=2000", "--schema", saved(t, dir, "schema.json", []byte(idSchema)), "--dead_letter", prefix}
 
+		place.tryLoad(t, input, "--dead_letter", input+"/bad").refused(t, 1, "dead letters")
 		over := place.tryLoad(t, input, append(flags, "--max_bad_records=5")...)
 		over.refused(t, 1, "--max_bad_records", input, "surprise")
 		place.holds(t, 0, 0)

@@ -127,7 +127,7 @@ func (r *localReader) ReadAt(p []byte, off int64) (int, error) {
 	if err := r.checkVersion(); err != nil {
 		return 0, err
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = bare(err)
 	}
 	return n, err

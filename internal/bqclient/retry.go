@@ -81,6 +81,8 @@ func Brief(err error) string {
 		return "the connection was closed"
 	case errors.Is(err, context.DeadlineExceeded):
 		return "no answer came"
+	case strings.Contains(err.Error(), "malformed HTTP response"): // followed by raw bytes
+		return "the REST endpoint does not answer in HTTP; are the two endpoints swapped?"
 	}
 	return err.Error()
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 
+	"example.com/recbeam.git/internal/flagwords"
 	"example.com/recbeam.git/internal/localrun"
 	"example.com/recbeam.git/internal/terminal"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -134,7 +135,7 @@ func report(out *output, name string, err error) int {
 	if out.verbose && errors.As(err, &failed) {
 		fmt.Fprintln(out.stderr, terminal.Lines(failed.Full))
 	}
-	fmt.Fprintln(out.stderr, "recbeam:", terminal.Lines(inFlagWords(err.Error())))
+	fmt.Fprintln(out.stderr, "recbeam:", terminal.Lines(flagwords.Rewrite(err.Error())))
 	if errors.As(err, new(usageError)) {
 		fmt.Fprintf(out.stderr, "See: %s --help\n", strings.TrimSpace("recbeam "+name))
 		return exitUsage

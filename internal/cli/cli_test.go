@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/recbeam.git/internal/flagwords"
 	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/internal/terminal"
 )
@@ -69,7 +70,7 @@ func TestCommitGateLetsOnlyOneSideWin(t *testing.T) {
 	}
 }
 
-// TestAdviceNamesFlagsThatExist keeps flagForOption true in both directions.
+// TestAdviceNamesFlagsThatExist keeps flagwords.ForOption true in both directions.
 func TestAdviceNamesFlagsThatExist(t *testing.T) {
 	var known []string
 	for _, cmd := range commands {
@@ -88,7 +89,7 @@ func TestAdviceNamesFlagsThatExist(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for option, advice := range flagForOption {
+	for option, advice := range flagwords.ForOption {
 		if name := regexp.MustCompile(`\w+`).FindString(advice); !slices.Contains(known, name) {
 			t.Errorf("%s is advised as --%s, which no command has", option, name)
 		}

@@ -5,20 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
 
-	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/pipelines/export"
 	"example.com/recbeam.git/sdf/tfrecord"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
-
-// cleanupGrace is how long a failed export may take to remove its hidden files.
-const cleanupGrace = 30 * time.Second
 
 func init() {
 	register(command{
@@ -85,9 +80,6 @@ func (c *exportCommand) check() error {
 	if err := c.place.resolveFor(c.runner); err != nil {
 		return err
 	}
-	if c.runner == dataflow && blob.IsLocal(cfg.Output) {
-		return usagef("Dataflow's workers would leave the files on their own disks; give --output a gs:// or s3:// prefix")
-	}
 	if cfg.Query == "" {
 		cfg.Table = c.place.table.String()
 	}
@@ -98,12 +90,7 @@ func (c *exportCommand) check() error {
 	if err := cfg.Validate(); err != nil {
 		return usageError{err}
 	}
-	if c.runner.worksHere() || !blob.IsLocal(cfg.Output) {
-		return nil
-	}
-	var err error
-	cfg.Output, err = filepath.Abs(cfg.Output) // Workers start in another folder.
-	return err
+	return c.runner.locate("output", &cfg.Output)
 }
 
 func (c *exportCommand) run(ctx context.Context, out *output) (err error) {

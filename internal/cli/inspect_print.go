@@ -12,6 +12,7 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
+	"example.com/recbeam.git/internal/flagwords"
 	"example.com/recbeam.git/internal/terminal"
 	"example.com/recbeam.git/pipelines/inspect"
 	"github.com/dustin/go-humanize"
@@ -27,9 +28,9 @@ const (
 
 func printReport(out *output, r *inspect.Report) error {
 	if out.json {
-		r.Problem = inFlagWords(r.Problem)
+		r.Problem = flagwords.Rewrite(r.Problem)
 		if r.FirstUnparsed != nil {
-			r.FirstUnparsed.Reason = inFlagWords(r.FirstUnparsed.Reason)
+			r.FirstUnparsed.Reason = flagwords.Rewrite(r.FirstUnparsed.Reason)
 		}
 		return out.printJSON(r)
 	}

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/recbeam.git/internal/flagwords"
 	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/internal/terminal"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
@@ -18,6 +19,8 @@ import (
 const (
 	// stopGrace is how long an interrupted job gets to clean up.
 	stopGrace = time.Second
+	// cleanupGrace is how long a failed job may take to remove what it left.
+	cleanupGrace = 30 * time.Second
 	// commitGrace is how long Ctrl-C waits for the answer to a commit that is already on its way.
 	commitGrace = 10 * time.Second
 )
@@ -136,7 +139,7 @@ func (g *commitGate) Advance(phase progress.Phase, n int64) {
 }
 
 // Notice words a notice for the command line.
-func (g *commitGate) Notice(text string) { g.Meter.Notice(inFlagWords(text)) }
+func (g *commitGate) Notice(text string) { g.Meter.Notice(flagwords.Rewrite(text)) }
 
 func (g *commitGate) pass() bool {
 	g.mu.Lock()

@@ -74,7 +74,15 @@ func (c *loadCommand) check() error {
 	case len(c.clusterBy) > 4:
 		return usagef("--cluster_by takes at most four columns")
 	}
-	return c.place.resolveFor(c.runner)
+	if err := c.place.resolveFor(c.runner); err != nil {
+		return err
+	}
+	for i := range c.input.patterns {
+		if err := c.runner.locate("input", &c.input.patterns[i]); err != nil {
+			return err
+		}
+	}
+	return c.runner.locate("dead_letter", &c.deadLetter)
 }
 
 func (c *loadCommand) run(ctx context.Context, out *output) (err error) {
@@ -104,16 +112,18 @@ func (c *loadCommand) run(ctx context.Context, out *output) (err error) {
 			return c.printSummary(out, loadSummary{SkippedFiles: []string{}, AlreadyLoaded: true}, began)
 		case err != nil:
 			return err
+		case !isNew && (c.partitionBy != "" || len(c.clusterBy) > 0):
+			fmt.Fprintln(out.stderr, "notice: the table exists, so --partition_by and --cluster_by have no effect")
 		}
 	}
 
 	p, s := beam.NewPipelineWithRoot()
 	beam.ParDo(s, publishSummary, load.Build(s, cfg))
 	result, err := runJob(ctx, out, c.runner, p)
-	if err != nil && isNew {
-		return errors.Join(err, c.undoTable(ctx, err))
+	if err != nil {
+		return errors.Join(err, c.cleanUp(ctx, err, isNew))
 	} else if result == nil {
-		return err
+		return nil
 	}
 	summary, err := c.summarize(ctx, result)
 	if err != nil {
@@ -182,29 +192,4 @@ func (c *loadCommand) exampleOptions() []tfexample.Option {
 		opts = append(opts, tfexample.SourceColumns())
 	}
 	return opts
-}
-
-// undoTable deals with the empty table that a failed load may have made, whose schema would bind the next attempt.
-// Only in the local folder, which this process holds alone, can it be dropped with no risk to another job's rows.
-func (c *loadCommand) undoTable(ctx context.Context, cause error) error {
-	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopGrace)
-	defer cancel()
-	client, err := c.place.client()
-	if err != nil {
-		return nil // The load's own error matters more, here and below.
-	}
-	defer client.Close()
-	if meta, err := client.Metadata(ctx, c.place.table); err != nil || meta == nil {
-		return nil
-	}
-	if hasRows, err := client.HasRows(ctx, c.place.table); err != nil || hasRows {
-		return nil
-	}
-	if c.place.local && client.Drop(ctx, c.place.table) == nil {
-		return nil
-	}
-	return fmt.Errorf("(%s was created, and is empty; to load it with another schema, use --write_disposition truncate)", c.place.tableName())
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,7 +69,7 @@ func (p *place) resolve() error {
 	}
 	var err error
 	if p.table, err = bqclient.ParseTable(name, p.endpoints); err != nil {
-		return usageError{err}
+		return usagef("--%s", strings.Replace(err.Error(), strconv.Quote(name), strconv.Quote(p.tableFlag), 1))
 	}
 	return nil
 }
@@ -91,7 +92,9 @@ func (p *place) open() (closeServer func() error, err error) {
 		return func() error { return nil }, nil
 	}
 	server, err := bqlocal.Start(bqlocal.Dir(p.dataDir), bqlocal.DiscardPending())
-	if err != nil {
+	if errors.Is(err, bqlocal.ErrInUse) {
+		return nil, fmt.Errorf("%w.\nWait for it or, if it is recbeam serve, reach it with --bq_endpoint and --bq_storage_endpoint", err)
+	} else if err != nil {
 		return nil, err
 	}
 	p.endpoints = bqclient.Endpoints{REST: server.Endpoint(), GRPC: server.StorageEndpoint()}

@@ -5,9 +5,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 
+	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/localrun"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
@@ -69,6 +71,22 @@ func (r runner) check() error {
 		return usagef("--runner %s needs --endpoint, the address of its job server", r)
 	}
 	return nil
+}
+
+// locate makes a flag's local path mean the same to workers that start in another folder.
+func (r runner) locate(flagName string, path *string) error {
+	if *path == "" || r.worksHere() || dryRun() || !blob.IsLocal(*path) {
+		return nil
+	}
+	if r == dataflow {
+		return usagef("Dataflow's workers have disks of their own; give --%s a gs:// or s3:// path", flagName)
+	}
+	if filepath.IsAbs(*path) {
+		return nil
+	}
+	folder, err := os.Getwd()
+	*path = folder + string(filepath.Separator) + *path // not Join, which would drop a prefix's last slash
+	return err
 }
 
 func (r runner) run(ctx context.Context, p *beam.Pipeline) (beam.PipelineResult, error) {

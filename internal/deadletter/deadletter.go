@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/flagwords"
 	"example.com/recbeam.git/internal/frame"
 )
 
@@ -33,7 +34,8 @@ func Paths(prefix string) (records, reasons string) {
 	return prefix + ".tfrecord", prefix + ".jsonl"
 }
 
-// CheckUnused refuses a prefix that holds an earlier job's dead letters, which may be the only copy of those records.
+// CheckUnused refuses a prefix that holds an earlier job's dead letters, which may be the only copy of those
+// records, or that is plainly not writable.
 func CheckUnused(ctx context.Context, prefix string) error {
 	records, reasons := Paths(prefix)
 	for _, path := range []string{records, reasons} {
@@ -43,6 +45,11 @@ func CheckUnused(ctx context.Context, prefix string) error {
 			return fmt.Errorf("dead letters: %w", err)
 		}
 	}
+	trial, err := blob.Create(ctx, records)
+	if err != nil {
+		return fmt.Errorf("dead letters cannot be saved at %s: %w", prefix, err)
+	}
+	trial.Abort()
 	return nil
 }
 
@@ -72,6 +79,7 @@ func (w *Writer) Add(ctx context.Context, letter Letter) (err error) {
 			return w.wrap(err)
 		}
 	}
+	letter.Reason = flagwords.Rewrite(letter.Reason)
 	w.frame = frame.Append(w.frame[:0], letter.Record)
 	if _, err := w.records.Write(w.frame); err != nil {
 		return w.wrap(err)

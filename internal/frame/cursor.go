@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"errors"
 	"fmt"
 	"io"
 )
@@ -133,7 +134,7 @@ func (c *Cursor) advance(load bool) (Step, error) {
 	if c.err != nil && step.Frame == nil {
 		return Step{}, fmt.Errorf("offset %d: %w", c.off, c.err)
 	}
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		step, err = c.noteBreak(step, err)
 	}
 	if err != nil {

@@ -65,7 +65,7 @@ func trace(c *Cursor) string {
 			out.Write(step.Payload()[:min(1, len(step.Payload()))])
 		}
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		fmt.Fprintf(&out, " %v", err)
 	}
 	return out.String()

@@ -47,7 +47,7 @@ func (z *inflater) Read(p []byte) (int, error) {
 			break
 		}
 		n, err := z.member.Read(p)
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			z.inMember = false
 		} else if err != nil {
 			z.fail(err)

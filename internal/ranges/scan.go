@@ -2,6 +2,7 @@ package ranges
 
 import (
 	"context"
+	"errors"
 	"io"
 
 	"example.com/recbeam.git/internal/frame"
@@ -125,7 +126,7 @@ func (s *scanner) read(c *frame.Cursor, from int64) (err error) {
 	}
 
 	for compressed || c.Offset() < p.End && s.own(c.Offset()) {
-		if err := s.step(c); err == io.EOF {
+		if err := s.step(c); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err

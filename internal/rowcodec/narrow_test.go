@@ -16,7 +16,7 @@ func TestNarrow(t *testing.T) {
 		ID    int
 	}
 	var table struct {
-		Id    int //nolint:revive,staticcheck // differs in case on purpose
+		Id    int //nolint:revive // differs in case on purpose
 		Other string
 		Parts []struct{ Old int }
 	}

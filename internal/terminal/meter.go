@@ -17,6 +17,8 @@ const (
 	// A damaged file can give a notice for each record.
 	noticeLimit = 20
 	eraseLine   = "\r\x1b[K"
+	// A line that wrapped in a narrow terminal could not be erased.
+	wrapOff, wrapOn = "\x1b[?7l", "\x1b[?7h"
 )
 
 var phaseNames = map[progress.Phase]string{
@@ -144,7 +146,7 @@ func (m *Meter) draw() {
 	defer m.mu.Unlock()
 	switch m.style {
 	case Live:
-		fmt.Fprint(m.out, eraseLine, m.status())
+		fmt.Fprint(m.out, eraseLine+wrapOff+m.status()+wrapOn)
 		m.drawn = true
 	case Plain:
 		fmt.Fprintln(m.out, m.status())

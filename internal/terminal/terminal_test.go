@@ -45,7 +45,7 @@ func TestMeterShowsPhaseBytesRateAndTimeLeft(t *testing.T) {
 	clock = clock.Add(2 * time.Second)
 	m.draw()
 	m.Notice("a\x1bb")
-	want := eraseLine + "reading  20%  20 MiB of 100 MiB  10 MiB/s  8s left" + eraseLine + "notice: a\\x1bb\n"
+	want := eraseLine + wrapOff + "reading  20%  20 MiB of 100 MiB  10 MiB/s  8s left" + wrapOn + eraseLine + "notice: a\\x1bb\n"
 	if out.String() != want {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}

@@ -70,7 +70,7 @@ func TestReadersPassClaimtest(t *testing.T) {
 	}
 	recordsAndDamage := claimtest.Records(func(b Batch) (out []string) {
 		for i := range b.Len() {
-			out = append(out, fmt.Sprint(b.Path, b.Offset(i), b.Data(i)))
+			out = append(out, fmt.Sprint(b.Path, b.Offset(i), string(b.Data(i))))
 		}
 		for _, d := range b.Damage {
 			out = append(out, d.String())

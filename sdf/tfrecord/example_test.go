@@ -3,6 +3,7 @@ package tfrecord_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -90,7 +91,7 @@ func ExampleNewReader() {
 	r := tfrecord.NewReader(bytes.NewReader(file), tfrecord.ReadSalvage())
 	for {
 		data, err := r.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err != nil {

@@ -50,7 +50,7 @@ func TestReaderReadsWhatWriterWrote(t *testing.T) {
 		for ; err == nil; data, err = r.Next() {
 			got = append(got, describeRecord(tfrecord.Record{Path: "data", Offset: r.Offset(), Data: data}))
 		}
-		if err != io.EOF || !slices.Equal(got, want) {
+		if !errors.Is(err, io.EOF) || !slices.Equal(got, want) {
 			t.Errorf("%v: read %d records and then %v, want %d and EOF", c, len(got), err, len(want))
 		}
 	}

@@ -36,7 +36,7 @@ func Batch(t T, schema bigquery.Schema, rows string) arrow.RecordBatch {
 	if err != nil {
 		t.Fatal(err)
 	}
-	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows), array.WithUseNumber())
+	batch, _, err := array.RecordFromJSON(memory.DefaultAllocator, arrow.NewSchema(fields, nil), strings.NewReader(rows))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -160,7 +160,7 @@ func (f *Field) convertString(kind pr.Kind, bits uint64, data []byte) (Value, er
 
 func (f *Field) checkLength(n int) error {
 	if f.maxLength > 0 && int64(n) > f.maxLength {
-		return fmt.Errorf("Field %s: %s(%d) has maximum length %[3]d but got a value with length %d", //nolint:staticcheck // the service's words
+		return fmt.Errorf("Field %s: %s(%d) has maximum length %[3]d but got a value with length %d",
 			f.Column, f.Type, f.maxLength, n)
 	}
 	return nil

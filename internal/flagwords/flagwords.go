@@ -1,9 +1,10 @@
-package cli
+// Package flagwords rewrites advice that names Go options for someone at the command line.
+package flagwords
 
 import "regexp"
 
-// flagForOption gives the flag that does what a Go option does.
-var flagForOption = map[string]string{
+// ForOption gives the flag that does what a Go option does.
+var ForOption = map[string]string{
 	"bqio.WriteAppend":           "--write_disposition append",
 	"bqio.WriteTruncate":         "--write_disposition truncate",
 	"bqio.WriteLoadID":           "--load_id",
@@ -33,10 +34,10 @@ var flagForOption = map[string]string{
 
 var goName = regexp.MustCompile(`\b(bqio|tfexample|tfrecord|load\.Config)\.[A-Z]\w+`)
 
-// inFlagWords rewrites an error's advice, which names Go options, for someone at the command line.
-func inFlagWords(text string) string {
+// Rewrite replaces each option in text by its flag.
+func Rewrite(text string) string {
 	return goName.ReplaceAllStringFunc(text, func(name string) string {
-		if flag, ok := flagForOption[name]; ok {
+		if flag, ok := ForOption[name]; ok {
 			return flag
 		}
 		return name

@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"example.com/recbeam.git/internal/bqclient"
+)
+
+// stagingPrefix starts the name of each table that the sink makes for a staged write.
+const stagingPrefix = "recbeam_staging_"
+
+// cleanUp deals with the tables that a failed load may have made: a staging table, and an empty destination whose
+// schema would bind the next attempt. Only in the local folder, which this process holds alone, can they be dropped
+// with no risk to another job. Its own errors are passed over, since the load's matters more.
+func (c *loadCommand) cleanUp(ctx context.Context, cause error, isNew bool) error {
+	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+	defer cancel()
+	client, err := c.place.client()
+	if err != nil {
+		return nil
+	}
+	defer client.Close()
+	if c.place.local {
+		dropStagingTables(ctx, client, c.place.table)
+	}
+	if !isNew || !isEmpty(ctx, client, c.place.table) || c.place.local && client.Drop(ctx, c.place.table) == nil {
+		return nil
+	}
+	return fmt.Errorf("(%s was created, and is empty; to load it with another schema, use --write_disposition truncate)", c.place.tableName())
+}
+
+func isEmpty(ctx context.Context, client *bqclient.Client, table bqclient.Table) bool {
+	if meta, err := client.Metadata(ctx, table); err != nil || meta == nil {
+		return false
+	}
+	hasRows, err := client.HasRows(ctx, table)
+	return err == nil && !hasRows
+}
+
+func dropStagingTables(ctx context.Context, client *bqclient.Client, beside bqclient.Table) {
+	rest, err := client.REST(beside.Project)
+	if err != nil {
+		return
+	}
+	for tables := rest.Dataset(beside.Dataset).Tables(ctx); ; {
+		table, err := tables.Next()
+		if err != nil {
+			return
+		}
+		if !strings.HasPrefix(table.TableID, stagingPrefix) {
+			continue
+		}
+		// A user's own table of such a name would have no expiry.
+		if meta, err := table.Metadata(ctx); err == nil && !meta.ExpirationTime.IsZero() {
+			_ = table.Delete(ctx)
+		}
+	}
+}
