@@ -19,7 +19,7 @@ import (
 const (
 	// stopGrace is how long an interrupted job gets to clean up.
 	stopGrace = time.Second
-	// cleanupGrace is how long a failed job may take to remove what it left.
+	// cleanupGrace is how long a failed export may take to remove its hidden files.
 	cleanupGrace = 30 * time.Second
 	// commitGrace is how long Ctrl-C waits for the answer to a commit that is already on its way.
 	commitGrace = 10 * time.Second

@@ -19,7 +19,7 @@ func (c *loadCommand) cleanUp(ctx context.Context, cause error, isNew bool) erro
 	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstContactPatience)
 	defer cancel()
 	client, err := c.place.client()
 	if err != nil {
