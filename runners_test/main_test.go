@@ -1,7 +1,7 @@
 // Package runners_test tests recbeam from outside: the command line, on real runners, with real servers.
 //
 // Linking a Beam binary is slow, so the test binary plays every other process too: recbeam itself, its
-// workers and a standalone Prism.
+// workers, an importer's program and a standalone Prism.
 package runners_test
 
 import (
@@ -21,6 +21,8 @@ func TestMain(m *testing.M) {
 	switch os.Getenv(roleVariable) {
 	case "recbeam":
 		os.Exit(cli.Main(os.Args[1:]))
+	case "importer":
+		writeStructs()
 	case "prism":
 		servePrism()
 	default:

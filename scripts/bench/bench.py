@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -89,7 +90,11 @@ class Bench:
             if check_values:
                 Path(folder, "out.spec.json").unlink()
                 kind = "image" if name == "image" else "tabular"
-                verify("export", measure([python("bench"), HERE / "peers.py", "tensorflow_parse", kind, folder]).found, self.truth[name])
+                verify(
+                    "export",
+                    measure([python("bench"), HERE / "peers.py", "tensorflow_parse", kind, folder]).found,
+                    self.truth[name],
+                )
         return run
 
     def load_given_schema(self, name: str) -> Run:
@@ -120,6 +125,12 @@ class Bench:
             self.load_into(place, name)
             return self.record(f"export, separate serve, {name}", partial(self.export_from, place, name, False))
 
+    def write_structs(self) -> Run:
+        with server(self.recbeam, self.scratch) as place:
+            run = measure([self.scratch / "structs", "2000000", *(flag.split("=")[1] for flag in place)])
+        verify("bqio.Write", run.found, {"records": 2_000_000})
+        return run
+
     def load_sample(self) -> Run:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             sample = ROOT / "testdata" / "sample.tfrecord"
@@ -127,7 +138,17 @@ class Bench:
 
 
 def python(venv: str) -> Path:
-    return Path(subprocess.run([HERE.parent / "venv", venv], check=True, stdout=subprocess.PIPE, text=True).stdout.strip(), "python")
+    return Path(
+        subprocess.run([HERE.parent / "venv", venv], check=True, stdout=subprocess.PIPE, text=True).stdout.strip(), "python"
+    )
+
+
+def struct_encoder_speedup() -> float:
+    """Compare with the usual way to feed managedwriter: a descriptor from adapt, and dynamicpb."""
+    argv = ["go", "test", "-vet=off", "-run=^$", "-bench=Encoder/struct|Dynamicpb", "./internal/rowcodec"]
+    printed = subprocess.run(argv, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+    ours, theirs = (float(nanoseconds) for nanoseconds in re.findall(r"([\d.]+) ns/op", printed))
+    return theirs / ours
 
 
 def speed(b: Bench) -> list[chart.Ratio]:
@@ -136,7 +157,9 @@ def speed(b: Bench) -> list[chart.Ratio]:
 
     parse, read = "TensorFlow parse", "TensorFlow raw read"
     load = b.load_given_schema("tabular")
-    export_loop = b.record("python export", lambda: measure([python("bench"), HERE / "peers.py", "python_export", "tabular", HERE]))
+    export_loop = b.record(
+        "python export", lambda: measure([python("bench"), HERE / "peers.py", "python_export", "tabular", HERE])
+    )
     ratios = [
         ratio("load, tabular", parse, 3, load, b.peer("tensorflow_parse", "tabular")),
         ratio("load, tabular", "Python Beam", 20, load, b.peer("python_beam", "tenth")),
@@ -163,17 +186,26 @@ def scaling(b: Bench, huge: bool) -> list[tuple[str, str, str]]:
     small, large, one_file = b.load_by_default("150 MB"), b.load_by_default("1.5 GB"), b.load_given_schema("tabular")
     version = b.record("version", lambda: measure([b.recbeam, "version", "--json"]), 11)
     sample = b.record("load by default, the sample", b.load_sample, 11)
+    structs = b.record("bqio.Write, structs of 40 fields, separate serve", b.write_structs)
     rows = [
+        ("bqio.Write: structs for each CPU-second, whole process", "", f"{structs.rate:,.0f}"),
+        ("bqio.Write: speed of its encoder against adapt and dynamicpb", "", f"{struct_encoder_speedup():.0f}"),
         ("inspect: speed on two cores against one", "1.6 or more", f"{b.inspect({0}).wall / b.inspect({0, 1}).wall:.2f}"),
         ("load of one 1.5 GB file: cores busy", "2", f"{large.cpu / large.wall:.2f}"),
         ("load: CPU for 20,000 files against one", "2 or less", f"{b.load_given_schema('small files').cpu / one_file.cpu:.2f}"),
         ("load: CPU for 1.5 GB against 150 MB", "12 or less", f"{large.cpu / small.cpu:.1f}"),
         ("load: memory for 1.5 GB against 150 MB", "1.5 or less", f"{large.peak_mb / small.peak_mb:.2f}"),
         ("export: memory for 1.5 GB against 150 MB", "flat", f"{b.export('1.5 GB').peak_mb / b.export('150 MB').peak_mb:.2f}"),
-        ("load of the sample, and starting the binary", "little more", f"{sample.wall * 1000:.0f} ms and {version.wall * 1000:.0f} ms"),
+        (
+            "load of the sample, and starting the binary",
+            "little more",
+            f"{sample.wall * 1000:.0f} ms and {version.wall * 1000:.0f} ms",
+        ),
     ]
     if huge:
-        rows.append(("load: memory for 10 GB, server included", "under 256 MB", f"{b.load_by_default('10 GB', runs=1).peak_mb:.0f} MB"))
+        rows.append(
+            ("load: memory for 10 GB, server included", "under 256 MB", f"{b.load_by_default('10 GB', runs=1).peak_mb:.0f} MB")
+        )
     return rows
 
 
@@ -194,10 +226,13 @@ def main() -> None:
             print("the 10 GB load needs 32 GB of free disk, and is left out", file=sys.stderr)
         b = Bench(Path(scratch), args.runs)
         ratios, others = speed(b), scaling(b, huge)
-    print(table("recbeam | Against | Goal | Times as fast", [(r.ours, r.peer, str(r.goal or ""), f"{r.times:.2f}") for r in ratios]))
+    print(
+        table("recbeam | Against | Goal | Times as fast", [(r.ours, r.peer, str(r.goal or ""), f"{r.times:.2f}") for r in ratios])
+    )
     print(table("Measure | Goal | Result", [*others]))
     measured: list[tuple[str, ...]] = [
-        (title, f"{run.cpu:.2f}", f"{run.wall:.2f}", f"{run.peak_mb:.0f}", f"{run.rate:,.0f}") for title, run in sorted(b.results.items())
+        (title, f"{run.cpu:.2f}", f"{run.wall:.2f}", f"{run.peak_mb:.0f}", f"{run.rate:,.0f}")
+        for title, run in sorted(b.results.items())
     ]
     print(table("Run | CPU s | Wall s | Peak MB | Records per CPU-second", measured))
     if args.chart:
