@@ -17,6 +17,7 @@ type jobSeries struct {
 	table            bqclient.Table
 	prefix, location string
 	next             int
+	failed           bool // run gave up, and none of its jobs can still succeed
 }
 
 func (p Plan) loadJobs(t bqclient.Table, location string) *jobSeries {
@@ -69,8 +70,10 @@ func (s *jobSeries) run(ctx context.Context, c *bqclient.Client, sql string, dis
 		passing := slices.Contains([]string{"backendError", "internalError", "jobBackendError", "jobInternalError", "rateLimitExceeded"}, failure.Reason)
 		switch {
 		case !theirs && failure.Reason == "duplicate" && disposition == bigquery.WriteEmpty:
+			s.failed = true
 			return nil, notEmpty(s.table)
 		case !theirs && !passing || started == maxJobs:
+			s.failed = true
 			return nil, fmt.Errorf("table %s is unchanged: job %s failed: %s (%s)", s.table, ref.ID, failure.Message, failure.Reason)
 		}
 		if err := retrier.Wait(ctx, "jobs.insert", bqclient.Transient, errors.New(failure.Message)); err != nil {

@@ -14,6 +14,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"cloud.google.com/go/bigquery"
@@ -142,6 +143,12 @@ func (p Plan) Prepare(ctx context.Context, c *bqclient.Client, t bqclient.Table,
 	} else if misfit {
 		columns = fields
 	}
+	if p.Truncate {
+		columns = slices.DeleteFunc(slices.Clone(columns), misleads(fields))
+		if err := checkLayout(t, meta, columns); err != nil {
+			return t, err
+		}
+	}
 	staging := p.staging(t)
 	if existing, err := c.Metadata(ctx, staging); err != nil {
 		return t, err
@@ -151,6 +158,9 @@ func (p Plan) Prepare(ctx context.Context, c *bqclient.Client, t bqclient.Table,
 	_, err = c.EnsureTable(ctx, staging, columns, bqclient.TableSpec{AddColumns: true, Lifetime: stagingLifetime})
 	if mismatch, ok := errors.AsType[*bqclient.Mismatch](err); ok {
 		return t, fmt.Errorf("the rows for table %s do not agree on one schema: %w", t, mismatch)
+	}
+	if err == nil && p.Truncate {
+		err = describe(ctx, c, staging, fields)
 	}
 	return staging, err
 }

@@ -74,12 +74,13 @@ func (l *Load) stage(ctx context.Context, dest *bigquery.TableMetadata) error {
 			l.Table, staging.Name, rows, l.Rows())
 	}
 
-	if l.Plan.Truncate && canMerge(meta.Schema, dest) {
+	outdated := slices.ContainsFunc(dest.Schema, misleads(meta.Schema))
+	if l.Plan.Truncate && !outdated && canMerge(meta.Schema, dest) {
 		return l.chooseMerge(ctx, meta.Schema)
 	}
 	columns := selection(meta.Schema, dest.Schema)
 	switch _, mismatch := bqclient.Fit(meta.Schema, dest.Schema); {
-	case l.Plan.Truncate && mismatch != nil:
+	case l.Plan.Truncate && (mismatch != nil || outdated):
 		columns, l.disposition = "*", bigquery.WriteTruncate
 	case mismatch != nil:
 		return fmt.Errorf("the rows no longer fit table %s: %w", l.Table, mismatch)
@@ -125,6 +126,9 @@ func find(fields bigquery.Schema, name string) *bigquery.FieldSchema {
 
 func (l *Load) publishStaged(ctx context.Context) error {
 	done, err := l.jobs.run(ctx, l.Client, l.sql, l.disposition)
+	if l.jobs.failed {
+		l.Plan.Abandon(ctx, l.Client, l.Table)
+	}
 	if err != nil {
 		return err
 	}
@@ -140,36 +144,9 @@ func (l *Load) finish(ctx context.Context, done *bqclient.JobResult) error {
 			return err
 		}
 		if err := l.restoreDescriptions(ctx); err != nil {
-			l.Warnings = append(l.Warnings, fmt.Sprintf("the rows were written, but the columns' descriptions were not: %v", err))
+			return fmt.Errorf("%w\nThe new rows are published, but their columns' descriptions are not: the old ones may name the wrong features", err)
 		}
 	}
 	l.Plan.Abandon(ctx, l.Client, l.Table)
 	return nil
-}
-
-// restoreDescriptions gives back to a replaced schema the descriptions that a query's result does not carry.
-func (l *Load) restoreDescriptions(ctx context.Context) error {
-	staged, err := l.Client.Metadata(ctx, l.Plan.staging(l.Table))
-	if err != nil || staged == nil {
-		return err
-	}
-	dest, err := l.Client.Metadata(ctx, l.Table)
-	if err != nil || dest == nil || !copyDescriptions(staged.Schema, dest.Schema) {
-		return err
-	}
-	return l.Client.SetSchema(ctx, l.Table, dest.Schema, dest.ETag)
-}
-
-func copyDescriptions(from, to bigquery.Schema) (changed bool) {
-	for _, column := range to {
-		source := find(from, column.Name)
-		if source == nil {
-			continue
-		}
-		if column.Description == "" && source.Description != "" {
-			column.Description, changed = source.Description, true
-		}
-		changed = copyDescriptions(source.Schema, column.Schema) || changed
-	}
-	return changed
 }
