@@ -19,15 +19,21 @@ linters:
       rules:
         no-beam:
           files:
-            - "**/internal/frame/**"
-            - "**/internal/blob/**"
-            - "**/internal/examplewire/**"
-            - "**/internal/appender/**"
-            - "**/internal/rowcodec/**"
+            - "**/internal/**"
+            - "!**/internal/cli/**"
+            - "!**/internal/localrun/**"
+            - "!**/sdf/**"
             - "**/bqio/bqlocal/**"
           deny:
             - pkg: github.com/apache/beam
               desc: this package is built and tested without Beam
+        internal-comes-first:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/tabletest/**", "!**/bqio/**", "!**/sdf/**", "!$test"]
+          deny:
+            - { pkg: example.com/recbeam.git/sdf, desc: imports point to earlier layers }
+            - { pkg: example.com/recbeam.git/bqio, desc: imports point to earlier layers }
+            - { pkg: example.com/recbeam.git/transforms, desc: imports point to earlier layers }
+            - { pkg: example.com/recbeam.git/pipelines, desc: imports point to earlier layers }
         server-is-independent:
           files: ["**/bqio/bqlocal/**", "!$test"]
           list-mode: lax

@@ -70,8 +70,9 @@ class Bench:
     def limit(self, name: str) -> Run:
         return self.verified("bare Go loop", name, [self.scratch / "plain", "read", *sorted(self.data(name).iterdir())])
 
-    def count(self, name: str) -> Run:
-        return self.verified("batched read and count", name, [self.scratch / "count", self.data(name)])
+    def count(self, name: str, copy: bool = False) -> Run:
+        title = "read and count, ReadBatches" if copy else "read and count, BorrowBatches"
+        return self.verified(title, name, [self.scratch / "count", f"-copy={copy}", self.data(name)])
 
     def inspect(self, cores: set[int]) -> Run:
         argv: Argv = [self.recbeam, "inspect", "--json", "--quiet", "--input", self.data("2 GB")]
@@ -170,6 +171,8 @@ def speed(b: Bench) -> list[chart.Ratio]:
         ratio("load by default, tabular", parse, 1.2, b.load_by_default("tabular"), b.peer("tensorflow_parse", "tabular")),
         ratio("read and count, 2 GB", read, 6, b.count("2 GB"), b.peer("tensorflow_read", "2 GB")),
         ratio("read and count, gzipped", read, 2.5, b.count("2 GB gzip"), b.peer("tensorflow_read", "2 GB gzip")),
+        ratio("the same, copied, 2 GB", read, None, b.count("2 GB", copy=True), b.peer("tensorflow_read", "2 GB")),
+        ratio("the same, copied, gzipped", read, None, b.count("2 GB gzip", copy=True), b.peer("tensorflow_read", "2 GB gzip")),
         ratio("export, tabular", "Python loop", 20, b.export("tabular"), export_loop),
         ratio("read and count, 2 GB", "bare Go loop", None, b.count("2 GB"), b.limit("2 GB")),
         ratio("read and count, gzipped", "bare Go loop", None, b.count("2 GB gzip"), b.limit("2 GB gzip")),

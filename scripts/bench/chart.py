@@ -6,6 +6,7 @@ from html import escape
 
 WIDTH, LEFT, ROW, TOP = 760, 330, 26, 44
 LOWEST, HIGHEST = 0.5, 200
+FONT = 'font-family="sans-serif" font-size="13"'
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,9 @@ def position(times: float) -> int:
 def draw(ratios: list[Ratio]) -> str:
     bottom = TOP + ROW * len(ratios)
     parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" font-family="sans-serif" font-size="13">',
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{bottom + 30}" {FONT}>',
         '<rect width="100%" height="100%" fill="white"/>',
-        '<text x="12" y="24" font-weight="bold">Records per CPU-second, in multiples of each peer (a black mark is the goal)</text>',
+        '<text x="12" y="24" font-weight="bold">Records per CPU-second, as a multiple of each peer (black: the goal)</text>',
     ]
     for tick in (1, 2, 5, 10, 20, 50, 100):
         x = position(tick)

@@ -72,6 +72,7 @@ def tfx_bsl_decode(workload: str, files: list[str]) -> Work:
 def python_beam(_workload: str, files: list[str]) -> Work:
     """ReadFromTFRecord into dict rows. The rows go nowhere: no sink is paid for."""
     import apache_beam as beam
+    from apache_beam.metrics.metric import Metrics
     from tensorflow.core.example import example_pb2
 
     def to_row(example: Any) -> dict[str, Any]:
@@ -79,7 +80,7 @@ def python_beam(_workload: str, files: list[str]) -> Work:
 
     def work() -> Found:
         pipeline = beam.Pipeline(runner="FnApiRunner")  # In this process, so that its CPU time is counted.
-        records, label_sum = (beam.metrics.Metrics.counter("bench", name) for name in ("records", "label_sum"))
+        records, label_sum = (Metrics.counter("bench", name) for name in ("records", "label_sum"))
         rows = pipeline | beam.io.ReadFromTFRecord(files[0], coder=beam.coders.ProtoCoder(example_pb2.Example)) | beam.Map(to_row)
         _ = rows | beam.Map(lambda row: (records.inc(), label_sum.inc(row["label"])))
         result = pipeline.run()

@@ -14,7 +14,7 @@ import apache_beam as beam
 import duckdb
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.options.pipeline_options import PipelineOptions
-from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
 from apache_beam.testing.util import assert_that, equal_to
 from export_support import Recbeam, example, expect, frame, parse, sample_rows
 

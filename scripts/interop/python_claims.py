@@ -6,9 +6,6 @@ TFRecord source, and checks that recbeam's error holds Python's message, positio
 Needs apache-beam. Usage: python_claims.py PATH_TO_RECBEAM
 """
 
-# Beam's trackers and sources have no annotations.
-# mypy: allow-untyped-calls
-
 import itertools
 import json
 import subprocess

@@ -5,9 +5,6 @@ usage: python_clients.py RECBEAM
 Needs google-cloud-bigquery, google-cloud-bigquery-storage and pyarrow (scripts/requirements/python.txt).
 """
 
-# Google's clients are only partly annotated.
-# mypy: allow-untyped-calls
-
 import contextlib
 import datetime
 import decimal

@@ -22,7 +22,7 @@
 // # Going faster
 //
 // Beam spends more on passing an element than this package spends on reading a record. [Plan] gives the work as small
-// [Range] values, which can be used more than once; [ReadBatches] turns them into batches of records, and
+// [Range] values, which can be used more than once; [ReadBatches] and [BorrowBatches] turn them into batches, and
 // [Range.Scan] lets a splittable DoFn of your own use records where they lie in the read buffer.
 //
 // # Counters

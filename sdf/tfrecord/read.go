@@ -40,6 +40,13 @@ func ReadBatches(s beam.Scope, plan beam.PCollection) beam.PCollection {
 	return beam.ParDo(s.Scope("tfrecord.ReadBatches"), &readBatchesFn{}, plan)
 }
 
+// BorrowBatches is [ReadBatches] without its copy of each batch, which costs more than the read. A batch is overwritten
+// once the ParDo that takes it returns, so give the result only to ParDos, as their main input and with no side input,
+// that copy whatever they keep or emit.
+func BorrowBatches(s beam.Scope, plan beam.PCollection) beam.PCollection {
+	return beam.ParDo(s.Scope("tfrecord.BorrowBatches"), &readBatchesFn{Borrow: true}, plan)
+}
+
 // splittable makes a DoFn over Range elements splittable.
 type splittable struct{}
 
@@ -60,11 +67,18 @@ func (splittable) CreateTracker(part offsetrange.Restriction) *sdf.LockRTracker 
 	return claim.NewTracker(part)
 }
 
-type readBatchesFn struct{ splittable }
+type readBatchesFn struct {
+	splittable
+	Borrow bool
+}
 
-func (*readBatchesFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, r Range, emit func(Batch)) error {
+func (fn *readBatchesFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, r Range, emit func(Batch)) error {
 	return r.Scan(ctx, rt, func(b *Batch) error {
-		emit(b.clone())
+		if fn.Borrow {
+			emit(*b)
+		} else {
+			emit(b.clone())
+		}
 		return nil
 	})
 }

@@ -162,3 +162,15 @@ func TestOtherFileSystemsAreReadUnsplit(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestBorrowedBatchesAreWholeInsideTheirParDo(t *testing.T) {
+	dir := t.TempDir()
+	file, want := nestedFile(t, "data", tfrecord.None, 40)
+	saveInput(t, dir, "data", file)
+	for _, runner := range []string{"direct", "prism"} {
+		p, s := beam.NewPipelineWithRoot()
+		batches := tfrecord.BorrowBatches(s, tfrecord.Plan(s, dir, tfrecord.ReadSplitSize(int64(5*nestedFrameSize))))
+		passert.EqualsList(s, beam.ParDo(s, describeBatch, batches), want)
+		runAndCount(t, runner, p)
+	}
+}

@@ -15,14 +15,20 @@ import (
 )
 
 var (
+	copied = flag.Bool("copy", false, "use ReadBatches instead of BorrowBatches")
+	lanes  = runtime.GOMAXPROCS(0)
+
 	records      = beam.NewCounter("count", "records")
 	payloadBytes = beam.NewCounter("count", "bytes")
 )
 
 func init() {
 	register.Function3x0(count)
+	register.Function1x1(lane)
 	register.Emitter1[int]()
 }
+
+func lane(r tfrecord.Range) int { return r.Lane(lanes) }
 
 // count declares an output that it never uses, because Prism spins a core while a stage without one runs.
 func count(ctx context.Context, batch tfrecord.Batch, _ func(int)) {
@@ -39,8 +45,14 @@ func main() {
 	beam.Init()
 	localrun.Silence()
 	p, s := beam.NewPipelineWithRoot()
-	plan := tfrecord.Plan(s, flag.Arg(0), tfrecord.ReadLanes(runtime.GOMAXPROCS(0)))
-	beam.ParDo(s, count, tfrecord.ReadBatches(s, plan))
+	read := tfrecord.BorrowBatches
+	if *copied {
+		read = tfrecord.ReadBatches
+	}
+	plan := tfrecord.Plan(s, flag.Arg(0), tfrecord.ReadLanes(lanes))
+	for _, ranges := range beam.Partition(s, lanes, lane, plan) {
+		beam.ParDo(s, count, read(s, ranges))
+	}
 	result, err := localrun.Run(context.Background(), localrun.Prism, p)
 	if err != nil {
 		log.SetOutput(flag.CommandLine.Output())
