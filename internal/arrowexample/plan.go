@@ -20,7 +20,7 @@ import (
 // Options choose what is made of a table. They are plain data.
 type Options struct {
 	Format   exampleschema.Format // Auto decides from the schema
-	Columns  []string             // the columns to export; none means all
+	Columns  []string             // the columns to export; none means all but a load's source columns
 	Splits   map[string]float64   // the share of keys in each split
 	SplitKey string               // the column whose value picks the split
 	// Descriptions stand in for those of top-level columns that name no feature. Its keys are in lower case.
@@ -99,6 +99,11 @@ func NewPlan(schema bigquery.Schema, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	columns = withDescriptions(columns, opts.Descriptions)
+	if len(opts.Columns) == 0 {
+		if columns = slices.DeleteFunc(columns, describedAsSource); len(columns) == 0 && len(schema) > 0 {
+			return nil, errors.New("there are only source columns, which are left out unless tfexample.ExportColumns names them")
+		}
+	}
 	p := &Plan{recordType: opts.Format, reuse: opts.Reuse}
 	if p.splitter, err = newSplitter(schema, opts); err != nil {
 		return nil, err
@@ -150,7 +155,11 @@ func withDescriptions(columns bigquery.Schema, descriptions map[string]string) b
 // plays reports whether a column has one of a load's special roles, by its description or else by its name.
 func plays(f *bigquery.FieldSchema, mark, name string) bool {
 	_, _, isFeature := described(f)
-	return f.Description == mark || !isFeature && strings.EqualFold(f.Name, name)
+	return f.Description == mark || !isFeature && f.Name == name
+}
+
+func describedAsSource(f *bigquery.FieldSchema) bool {
+	return f.Description == exampleschema.FileMark || f.Description == exampleschema.OffsetMark
 }
 
 // withoutSourceColumns leaves out the columns in which a load says where each record came from.

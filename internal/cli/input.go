@@ -42,6 +42,9 @@ func (in *inputFlags) check() error {
 	if len(in.patterns) == 0 {
 		return usagef("--input is required")
 	}
+	if in.recordType == tfexample.Raw && len(in.include)+len(in.exclude) > 0 {
+		return usagef("--record_type raw does not look at features, and takes no --include or --exclude")
+	}
 	for _, glob := range slices.Concat(in.include, in.exclude) {
 		if _, err := path.Match(glob, ""); err != nil {
 			return usagef("%q is not a valid glob for --include or --exclude", glob)

@@ -36,9 +36,10 @@ func (c *inspectCommand) define(f *flagSet) action {
 	c.input.define(f)
 	f.countVar(&c.head, "head", "print the first `N` records")
 	f.stringVar(&c.schemaOut, "schema_out", "write the schema to this `file`, to edit and give to load --schema")
-	// Accepted so that one set of flags serves load and inspect, but not listed: it changes nothing.
+	// Accepted so that one set of flags serves load and inspect, but not listed: they change nothing.
 	listed := f.names
 	c.runner.define(f)
+	f.boolVar(new(bool), "salvage", "read on past damaged bytes, as inspect always does")
 	f.names = listed
 	return c.run
 }
@@ -108,11 +109,19 @@ func findings(r *inspect.Report) error {
 	var lines []string
 	var spans int64
 	var first string
+	var foreign []inspect.File
 	for _, file := range r.Files {
+		if file.Problem != "" {
+			foreign = append(foreign, file)
+		}
 		if spans == 0 && len(file.Damage) > 0 {
 			first = fmt.Sprintf("%s at offset %d", terminal.Line(file.Path), file.Damage[0].Offset)
 		}
 		spans += int64(len(file.Damage))
+	}
+	if len(foreign) > 0 {
+		lines = append(lines, fmt.Sprintf("could not read %s, starting with %s: %s",
+			plural(int64(len(foreign)), "file"), terminal.Line(foreign[0].Path), foreign[0].Problem))
 	}
 	if spans > 0 {
 		lines = append(lines, fmt.Sprintf("found %s, starting in %s; load --salvage keeps every intact record", plural(spans, "damaged span"), first))

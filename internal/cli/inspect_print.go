@@ -27,6 +27,9 @@ const (
 )
 
 func printReport(out *output, r *inspect.Report) error {
+	for i := range r.Files {
+		r.Files[i].Problem = flagwords.Rewrite(r.Files[i].Problem)
+	}
 	if out.json {
 		r.Problem = flagwords.Rewrite(r.Problem)
 		if r.FirstUnparsed != nil {
@@ -70,19 +73,22 @@ func printTotals(w io.Writer, r *inspect.Report) {
 	}
 }
 
-// printFiles lists the first few files, and all that are damaged.
+// printFiles lists the first few files, and all that are damaged or foreign.
 func printFiles(w io.Writer, files []inspect.File) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprint(table, "\nFILE\tCOMPRESSION\tSIZE\tRECORDS\n")
 	hidden := 0
 	var damage strings.Builder
 	for i, file := range files {
-		if i >= filesShown && len(file.Damage) == 0 {
+		if i >= filesShown && len(file.Damage) == 0 && file.Problem == "" {
 			hidden++
 			continue
 		}
 		path := terminal.Line(file.Path)
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", path, file.Compression, byteSize(file.Bytes), humanize.Comma(file.Records))
+		if file.Problem != "" {
+			fmt.Fprintf(&damage, "%s: %s\n", path, terminal.Line(file.Problem))
+		}
 		for _, d := range file.Damage {
 			fmt.Fprintf(&damage, "%s: offset %d, length %d: %s\n", path, d.Offset, d.Length, terminal.Line(d.Reason))
 		}

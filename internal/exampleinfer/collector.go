@@ -8,6 +8,7 @@ import (
 
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/examplewire"
+	"example.com/recbeam.git/internal/terminal"
 )
 
 // Slots of features that are not followed.
@@ -131,7 +132,7 @@ func (c *Collector) refuse(key examplewire.Key) error {
 }
 
 func (c *Collector) at(err error) error {
-	return fmt.Errorf("%s: record at offset %d: %w", c.last.File, c.last.Offset, err)
+	return fmt.Errorf("%s: record at offset %d: %w", terminal.Line(c.last.File), c.last.Offset, err)
 }
 
 // Summary returns what the records so far have shown.

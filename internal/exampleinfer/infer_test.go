@@ -133,3 +133,25 @@ func TestOrderAndGroupingDoNotMatter(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIncludeThatKeepsNothingIsNoticed(t *testing.T) {
+	got := outcome(nil, exampleschema.Options{Include: []string{"v*", "w*"}}, synth.Example(synth.Ints("v", 1)))
+	if want := `v NULLABLE INT64; the glob "w*" includes no feature`; got != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestErrorsEscapeFileNames(t *testing.T) {
+	c := NewCollector(exampleschema.Options{})
+	for _, record := range [][]byte{synth.Example(synth.Ints("v", 1)), synth.Example(synth.Floats("v", 1))} {
+		if bad, fatal := c.Add("a\nb", 0, record); bad != nil || fatal != nil {
+			t.Fatal(bad, fatal)
+		}
+	}
+	_, _, conflict := c.Summary().Schema(nil, c.opts)
+	for _, err := range []error{conflict, c.at(errTooMany), c.opts.Spend(1, "a\nb", 0, errTooMany)} {
+		if text := fmt.Sprint(err); strings.Contains(text, "a\nb") || !strings.Contains(text, `a\nb`) {
+			t.Errorf("got %q", text)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/examplewire"
+	"example.com/recbeam.git/internal/terminal"
 )
 
 var errTooMany = fmt.Errorf("the records have more than %d different features, and a BigQuery table has at most %[1]d columns; "+
@@ -52,7 +53,7 @@ func (f *Facts) Spec() (exampleschema.Spec, error) {
 	if len(kinds) > 1 {
 		var text strings.Builder
 		for _, kind := range kinds {
-			fmt.Fprintf(&text, "\n  %s in %s at offset %d", kind, f.First[kind].File, f.First[kind].Offset)
+			fmt.Fprintf(&text, "\n  %s in %s at offset %d", kind, terminal.Line(f.First[kind].File), f.First[kind].Offset)
 		}
 		return exampleschema.Spec{}, fmt.Errorf("%s has more than one kind:%s\nLeave it out with tfexample.Exclude, "+
 			"or give a schema and set aside the records that do not fit it with tfexample.MaxBadRecords", exampleschema.Label(f.Key), &text)
@@ -147,7 +148,17 @@ func (s Summary) Schema(base exampleschema.Schema, opts exampleschema.Options) (
 	if err := schema.Check(); err != nil {
 		return nil, nil, fmt.Errorf("%w; choose fewer features with tfexample.Include or tfexample.Exclude", err)
 	}
-	return schema, untypedNotices(untyped), nil
+	return schema, append(s.IdleGlobs(opts), untypedNotices(untyped)...), opts.CheckFilters(base, schema)
+}
+
+// IdleGlobs returns a notice for each glob of Include that keeps no feature.
+func (s Summary) IdleGlobs(opts exampleschema.Options) (notices []string) {
+	for _, glob := range opts.Include {
+		if !slices.ContainsFunc(s.Features, func(f Facts) bool { return exampleschema.Matches(glob, f.Key.Name) }) {
+			notices = append(notices, "the glob "+exampleschema.Quote(glob)+" includes no feature")
+		}
+	}
+	return notices
 }
 
 func untypedNotices(labels []string) (notices []string) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/synth"
@@ -180,7 +181,7 @@ func TestABadRecordLeavesItsNeighboursWhole(t *testing.T) {
 		return nil
 	})
 	want := Batch{Rows: [][]byte{{8, 10, 16, 0}, {8, 11, 16, 1}}, Offsets: []int64{0, 2}, Originals: [][]byte{records[0], records[2]}}
-	if diff := cmp.Diff(want, got); diff != "" || err != nil || !slices.Equal(rejected, []int{1}) {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Batch{})); diff != "" || err != nil || !slices.Equal(rejected, []int{1}) {
 		t.Errorf("error %v, rejected %v:\n%s", err, rejected, diff)
 	}
 }

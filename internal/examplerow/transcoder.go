@@ -30,6 +30,8 @@ type Transcoder struct {
 	opts     exampleschema.Options
 	parser   *examplewire.Parser
 	matcher  *exampleschema.Matcher
+	excluded *exampleschema.Matcher // of the columns that Options.Divide took away
+	raw      bool
 	columns  []column
 	required []int32
 
@@ -44,9 +46,12 @@ type Transcoder struct {
 	spares    sync.Pool // of *Batch
 }
 
-// New returns a Transcoder for a schema to which the options have been applied.
+// New returns a Transcoder for a schema to which the options have been applied. Rows have the columns that
+// Options.Divide keeps.
 func New(schema exampleschema.Schema, opts exampleschema.Options) (*Transcoder, error) {
-	t := &Transcoder{opts: opts, matcher: exampleschema.NewMatcher(schema), owners: map[int32]examplewire.Key{}}
+	t := &Transcoder{opts: opts, raw: opts.IsRaw(schema), owners: map[int32]examplewire.Key{}}
+	schema, excluded := opts.Divide(schema)
+	t.matcher, t.excluded = exampleschema.NewMatcher(schema), exampleschema.NewMatcher(excluded)
 	t.parser = examplewire.NewParser(t.bind)
 	for i := range schema {
 		t.columns = append(t.columns, newColumn(&schema[i], i+1))
@@ -80,6 +85,9 @@ func (t *Transcoder) bind(key examplewire.Key) int32 {
 	}
 	column, _, ok := t.matcher.Find(key)
 	if !ok {
+		if _, _, excluded := t.excluded.Find(key); excluded {
+			return leftOut
+		}
 		return t.noColumn()
 	}
 	if owner, owned := t.owners[int32(column)]; !owned {
@@ -113,8 +121,7 @@ func (t *Transcoder) Append(out []byte, file string, offset int64, record []byte
 }
 
 func (t *Transcoder) appendRecord(out, record []byte) ([]byte, error) {
-	raw := t.payload != nil && (t.opts.Format == exampleschema.Raw || t.opts.Format == exampleschema.Auto)
-	if raw {
+	if t.raw && t.payload != nil {
 		return t.appendPayload(out, record)
 	}
 	if err := t.opts.Parse(t.parser, record); err != nil {

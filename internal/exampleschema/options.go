@@ -4,11 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"example.com/recbeam.git/internal/examplewire"
+	"example.com/recbeam.git/internal/terminal"
 )
 
 // Format is what the records of a file are.
@@ -37,18 +35,9 @@ type Options struct {
 	MaxBad        int64 // negative for no limit
 }
 
-// Keeps reports whether a feature passes Include and Exclude.
-func (o *Options) Keeps(name string) bool {
-	return (len(o.Include) == 0 || matchesAny(o.Include, name)) && !matchesAny(o.Exclude, name)
-}
-
-// matchesAny matches globs in which a slash is like any other character. A name always matches itself.
-func matchesAny(globs []string, name string) bool {
-	const slash = "\uffff"
-	return slices.ContainsFunc(globs, func(glob string) bool {
-		matched, _ := doublestar.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
-		return matched || glob == name
-	})
+// IsRaw reports whether records go unparsed into a schema. Auto means so only if no column is for a feature.
+func (o *Options) IsRaw(s Schema) bool {
+	return o.Format == Raw || o.Format == Auto && s.Marked(PayloadMark) >= 0 && !s.hasFeatureColumn()
 }
 
 var errSequence = errors.New("the record has feature lists, so it is a tf.SequenceExample and not a tf.Example; change tfexample.RecordType")
@@ -68,10 +57,11 @@ func (o *Options) Parse(p *examplewire.Parser, record []byte) error {
 
 // Spend returns an error if a bad record, the count-th so far, is one too many.
 func (o *Options) Spend(count int64, file string, offset int64, reason error) error {
-	switch {
-	case o.MaxBad < 0 || count <= o.MaxBad:
+	if o.MaxBad < 0 || count <= o.MaxBad {
 		return nil
-	case o.MaxBad == 0:
+	}
+	file = terminal.Line(file)
+	if o.MaxBad == 0 {
 		return fmt.Errorf("%s: record at offset %d: %w\nTo set such records aside and load the rest, raise tfexample.MaxBadRecords", file, offset, reason)
 	}
 	return fmt.Errorf("%s: record at offset %d: %w\nThat makes more bad records than the %d that tfexample.MaxBadRecords allows", file, offset, reason, o.MaxBad)
@@ -90,14 +80,12 @@ func SourceSchema() Schema {
 	}
 }
 
-// Apply returns the schema that rows get: without the columns of features that the options leave out, and with the
-// columns that they ask for. Applying them twice changes nothing more.
+// Apply returns the schema without the columns described as features that the options leave out, and with the
+// columns that they ask for. Applying them twice changes nothing more. Divide then gives the columns that rows get.
 func (o *Options) Apply(s Schema) (Schema, error) {
 	s = slices.DeleteFunc(slices.Clone(s), func(c Column) bool {
-		if key, ok := c.Key(); ok {
-			return !o.Keeps(key.Name)
-		}
-		return !c.marked() && matchesAny(o.Exclude, c.Name)
+		key, ok := c.Key()
+		return ok && !o.Keeps(key.Name)
 	})
 	var wanted Schema
 	if o.Format == Raw {
@@ -120,7 +108,19 @@ func (o *Options) Apply(s Schema) (Schema, error) {
 			s[i].Description = want.Description
 		}
 	}
+	o.describeLonePayload(s)
 	return s, s.Check()
+}
+
+// describeLonePayload keeps export from taking a table for that of a raw load when a feature fills its column payload.
+func (o *Options) describeLonePayload(s Schema) {
+	kept, _ := o.Divide(s)
+	kept = slices.DeleteFunc(kept, func(c Column) bool {
+		return c.isSource() || !c.marked() && SourceSchema().byName()[fold(c.Name)] != nil
+	})
+	if len(kept) == 1 && kept[0].Name == "payload" && kept[0].Type == "BYTES" && kept[0].Mode != Repeated && !kept[0].marked() {
+		s.byName()["payload"].Description = Describe(examplewire.Key{Name: "payload"})
+	}
 }
 
 // Marked returns the index of the column with the given description, or -1.

@@ -105,7 +105,16 @@ func (c *Column) Key() (examplewire.Key, bool) {
 // marked reports whether the description says what fills the column.
 func (c *Column) marked() bool {
 	_, ok := c.Key()
-	return ok || c.Description == PayloadMark || c.Description == FileMark || c.Description == OffsetMark
+	return ok || c.Description == PayloadMark || c.isSource()
+}
+
+func (c *Column) isSource() bool { return c.Description == FileMark || c.Description == OffsetMark }
+
+// forFeature reports whether a feature may fill the column, by its description or by its name.
+func (c *Column) forFeature() bool { return c.Description != PayloadMark && !c.isSource() }
+
+func (s Schema) hasFeatureColumn() bool {
+	return slices.ContainsFunc(s, func(c Column) bool { return c.forFeature() })
 }
 
 // Ragged reports whether the column has the shape that keeps the steps of a feature list apart.

@@ -12,6 +12,7 @@ import (
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/examplestats"
 	"example.com/recbeam.git/internal/examplewire"
+	"example.com/recbeam.git/internal/progress"
 )
 
 // conclude merges the workers' surveys.
@@ -50,6 +51,9 @@ func conclude(surveys []*survey, opts exampleschema.Options) (_ *Report, err err
 		return r, nil
 	}
 
+	for _, text := range summary.IdleGlobs(opts) {
+		progress.Notice(text)
+	}
 	schema, _, err := summary.Schema(nil, opts)
 	switch {
 	case err != nil:

@@ -36,7 +36,7 @@ func head(ctx context.Context, plan []ranges.Range, opts exampleschema.Options, 
 				}
 			}
 			return nil
-		})
+		}, func(File) {})
 	}
 	if errors.Is(err, errEnough) {
 		err = nil

@@ -2,8 +2,12 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"math"
 	"runtime"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -32,7 +36,7 @@ type Config struct {
 const defaultMaxRecordSize = 1 << 30
 
 // Run reads the files on all cores, several of which share a large uncompressed file.
-// Damage and records that do not parse go in the report. A file that is not TFRecord at all is an error.
+// Damage, records that do not parse and files that are not TFRecord at all go in the report.
 func Run(ctx context.Context, cfg Config) (*Report, error) {
 	workers := runtime.GOMAXPROCS(0)
 	read := ranges.Options{Options: frame.Options{MaxRecord: defaultMaxRecordSize, Salvage: true}, Lanes: workers}
@@ -40,7 +44,7 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 		opt(&read)
 	}
 	progress.Advance(progress.Listing, 0)
-	found, err := ranges.List(ctx, cfg.Inputs, read)
+	found, err := list(ctx, cfg.Inputs, read)
 	if err != nil {
 		return nil, err
 	}
@@ -66,6 +70,32 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 	return report, nil
 }
 
+// list divides the files into tasks. Dividing stops at a large foreign file, in which case each file is left whole.
+func list(ctx context.Context, patterns []string, opts ranges.Options) (ranges.Inventory, error) {
+	found, err := ranges.List(ctx, patterns, opts)
+	if foreignness(err) == nil {
+		return found, err
+	}
+	opts.SplitSize = math.MaxInt64
+	found, err = ranges.List(ctx, patterns, opts)
+	var tasks []ranges.Task
+	for _, pack := range found.Tasks {
+		for file := range slices.Chunk(pack.Range.Pieces, 1) {
+			tasks = append(tasks, ranges.Task{Group: int64(len(tasks)), Range: ranges.Range{Pieces: file, Options: opts.Options}})
+		}
+	}
+	found.Tasks = tasks
+	return found, err
+}
+
+// foreignness returns the part of err that says a file is not TFRecord, or nil.
+func foreignness(err error) *frame.Error {
+	if cause, ok := errors.AsType[*frame.Error](err); ok && strings.HasPrefix(cause.Reason, "not a TFRecord file") {
+		return cause
+	}
+	return nil
+}
+
 // surveyAll has each worker take the next range until none is left.
 func surveyAll(ctx context.Context, plan []ranges.Range, opts exampleschema.Options, workers int) ([]*survey, error) {
 	group, ctx := errgroup.WithContext(ctx)
@@ -75,7 +105,7 @@ func surveyAll(ctx context.Context, plan []ranges.Range, opts exampleschema.Opti
 		group.Go(func() error {
 			surveys[w] = newSurvey(opts)
 			for i := taken.Add(1) - 1; i < int64(len(plan)); i = taken.Add(1) - 1 {
-				if err := scan(ctx, &plan[i], surveys[w].add); err != nil {
+				if err := scan(ctx, &plan[i], surveys[w].add, surveys[w].addForeign); err != nil {
 					return err
 				}
 			}
@@ -85,8 +115,26 @@ func surveyAll(ctx context.Context, plan []ranges.Range, opts exampleschema.Opti
 	return surveys, group.Wait()
 }
 
-// scan reads all of a range.
-func scan(ctx context.Context, r *ranges.Range, deliver func(*ranges.Batch) error) error {
+// scan reads all of a range, and goes on after each foreign file.
+func scan(ctx context.Context, r *ranges.Range, deliver func(*ranges.Batch) error, foreign func(File)) error {
+	for rest := *r; len(rest.Pieces) > 0; {
+		err := scanToError(ctx, &rest, deliver)
+		cause := foreignness(err)
+		if cause == nil {
+			return err
+		}
+		i := slices.IndexFunc(rest.Pieces, func(p ranges.Piece) bool { return err.Error() == p.Path+": "+cause.Error() })
+		if i < 0 {
+			return err
+		}
+		p := rest.Pieces[i]
+		foreign(File{Path: p.Path, Compression: "unknown", Bytes: p.Size, Damage: []Damage{}, Problem: cause.Error()})
+		rest.Pieces = rest.Pieces[i+1:]
+	}
+	return nil
+}
+
+func scanToError(ctx context.Context, r *ranges.Range, deliver func(*ranges.Batch) error) error {
 	start, end := r.Bounds()
 	return r.Scan(ctx, start, func(pos int64) bool { return pos < end }, func(b *ranges.Batch) error {
 		if err := ctx.Err(); err != nil {

@@ -66,9 +66,9 @@ func TestReport(t *testing.T) {
 		Records: 3, RecordType: "example", Schema: got.Schema, RowBytes: 10 + 18 + 7 + 2*6, Largest: &at,
 		SkippedFiles: []string{filepath.Join(dir, "_SUCCESS")},
 		Files: []File{
-			{at.Path, "none", int64(len(plain)), 2, []Damage{{at.Bytes + 16, int64(len(small) + 16), got.Files[0].Damage[0].Reason}}},
-			{filepath.Join(dir, "b"), "gzip", int64(zipped.Len()), 1, []Damage{}},
-			{filepath.Join(dir, "c"), "none", 0, 0, []Damage{}},
+			{at.Path, "none", int64(len(plain)), 2, []Damage{{at.Bytes + 16, int64(len(small) + 16), got.Files[0].Damage[0].Reason}}, ""},
+			{filepath.Join(dir, "b"), "gzip", int64(zipped.Len()), 1, []Damage{}, ""},
+			{filepath.Join(dir, "c"), "none", 0, 0, []Damage{}, ""},
 		},
 		Features: []Feature{
 			{"a/b", false, []string{"int64_list"}, "a_b", "NULLABLE INT64", 1, 1, 1, &Values{"9223372036854775807", "9223372036854775807", 1 << 63, 2048, []int64{1}}, 0},
@@ -107,7 +107,7 @@ func TestReportIsTheSameUnderAnySplit(t *testing.T) {
 
 func TestOtherContent(t *testing.T) {
 	dir := folder(t, map[string][]byte{
-		"raw": frames([]byte("hello"), nil), "text": []byte("this is not a TFRecord file"),
+		"raw":      frames([]byte("hello"), nil),
 		"conflict": frames(synth.Example(synth.Ints("v", 1)), synth.Example(synth.Floats("v", 1))),
 	})
 	if r := mustRun(t, Config{Inputs: []string{filepath.Join(dir, "raw")}}); r.RecordType != "raw" || r.Records != 2 || r.RowBytes != 9 {
@@ -116,7 +116,20 @@ func TestOtherContent(t *testing.T) {
 	if r := mustRun(t, Config{Inputs: []string{filepath.Join(dir, "conflict")}}); !strings.Contains(r.Problem, "more than one kind") || len(r.Features[0].Kinds) != 2 {
 		t.Errorf("a conflict: %+v", r)
 	}
-	if _, err := Run(context.Background(), Config{Inputs: []string{dir}}); err == nil || !strings.Contains(err.Error(), filepath.Join(dir, "text")) {
-		t.Errorf("a foreign file: %v", err)
+}
+
+func TestForeignFilesAreListedAndTheRestIsRead(t *testing.T) {
+	good, text := frames(synth.Example(synth.Ints("v", 1))), bytes.Repeat([]byte("not TFRecord\n"), 100)
+	dir := folder(t, map[string][]byte{"a": text, "b": good, "c": text, "d": good, "e": text})
+	for _, splitSize := range []int64{1 << 20, 100} { // packed together, and large enough to divide
+		r := mustRun(t, Config{Inputs: []string{dir}, Head: 5, Read: []tfrecord.ReadOption{tfrecord.ReadSplitSize(splitSize)}})
+		if r.Records != 2 || len(r.Head) != 2 || len(r.Features) != 1 || len(r.Files) != 5 {
+			t.Fatalf("ranges of %d bytes: %+v", splitSize, r)
+		}
+		for i, file := range r.Files {
+			if strings.Contains(file.Problem, "not a TFRecord file") != (i%2 == 0) {
+				t.Errorf("ranges of %d bytes: %+v", splitSize, file)
+			}
+		}
 	}
 }

@@ -35,6 +35,8 @@ type File struct {
 	Bytes       int64    `json:"bytes"` // as stored
 	Records     int64    `json:"records"`
 	Damage      []Damage `json:"damage"`
+	// Problem says why the file was not read, if it is not TFRecord at all. Its Compression is then "unknown".
+	Problem string `json:"problem,omitempty"`
 }
 
 // Damage is a span that holds no intact record. Length is 0 where something of unknown size is missing.

@@ -50,6 +50,11 @@ func (s *survey) add(b *ranges.Batch) error {
 	return nil
 }
 
+func (s *survey) addForeign(file File) {
+	s.files[file.Path] = &file
+	progress.Advance(progress.Reading, file.Bytes)
+}
+
 func (s *survey) addRecord(at Place, record []byte) error {
 	s.rawBytes += int64(1 + protowire.SizeBytes(len(record)))
 	if at.larger(s.largest) {

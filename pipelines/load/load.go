@@ -9,6 +9,8 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
+func init() { beam.RegisterDoFn(&placeFn{}) }
+
 // Disposition says what becomes of the rows that a table already has.
 type Disposition int
 
@@ -45,6 +47,8 @@ type Config struct {
 	Read      []tfrecord.ReadOption
 	Transcode []tfexample.Option
 	Write     []bqio.Option
+
+	existing string // the JSON schema that Prepare found the table to have
 }
 
 // Build adds the load to a pipeline. It returns a PCollection<Summary> that gets its one element after the commit.
@@ -57,7 +61,11 @@ func Build(s beam.Scope, cfg Config) beam.PCollection {
 	}
 
 	plan := cfg.plan(s, append(slices.Clone(cfg.Read), tfrecord.ReadLanes(lanes)))
-	rows := tfexample.ReadRows(s, plan, cfg.schema(s, plan, transcode), transcode...)
+	schema := cfg.schema(s, plan, transcode)
+	if cfg.existing != "" {
+		schema = beam.ParDo(s, cfg.placer(), schema)
+	}
+	rows := tfexample.ReadRows(s, plan, schema, transcode...)
 
 	write := cfg.writeOptions()
 	if cfg.MaxBadRecords > 0 {

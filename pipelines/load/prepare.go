@@ -8,6 +8,7 @@ import (
 	"example.com/recbeam.git/bqio"
 	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/deadletter"
+	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/transforms/tfexample"
 )
 
@@ -18,7 +19,9 @@ const stagedAbove = 100e9
 // Prepare does the I/O that belongs before the job. It checks the table as [bqio.Check] does, whose errors it
 // returns, and that no earlier dead letters would be overwritten.
 //
-// If cfg has no Schema and the table exists, the result has the table's, unless the table is to be replaced.
+// If cfg has no Schema and the table exists, the result has the table's, unless the table is to be replaced. With any
+// schema, the result sends each feature to the column that the table describes as its own, and fills the table's
+// source columns.
 // If the input in buckets may pass the limits of one commit, the result has [bqio.WriteStaged].
 func Prepare(ctx context.Context, cfg Config) (Config, error) {
 	if err := bqio.Check(ctx, cfg.Table, cfg.writeOptions()...); err != nil {
@@ -34,19 +37,67 @@ func Prepare(ctx context.Context, cfg Config) (Config, error) {
 	} else if size > stagedAbove {
 		cfg.Write = append(slices.Clone(cfg.Write), bqio.WriteStaged())
 	}
-	if cfg.Schema != nil || cfg.Disposition == Truncate {
-		return cfg, nil
-	}
+	return cfg.withTable(ctx)
+}
+
+// withTable takes account of the columns that the table already has.
+func (cfg Config) withTable(ctx context.Context) (Config, error) {
 	columns, err := bqio.TableSchema(ctx, cfg.Table, cfg.Write...)
 	if err != nil || len(columns) == 0 {
 		return cfg, err
 	}
 	schema, err := tfexample.SchemaOf(columns)
-	if err != nil {
+	if err != nil && cfg.Disposition == Truncate {
+		return cfg, nil // Descriptions that contradict each other say nothing, and must not stop the table being replaced.
+	} else if err != nil {
 		return cfg, fmt.Errorf("table %s: %w", cfg.Table, err)
 	}
-	cfg.Schema = &schema
-	return cfg, nil
+	cfg.existing = schema.JSON()
+	if cfg.Schema == nil {
+		if cfg.Disposition != Truncate {
+			cfg.Schema = &schema
+		}
+		return cfg, nil
+	}
+	table, given, err := cfg.placer().decode(*cfg.Schema)
+	if err != nil {
+		return cfg, err
+	}
+	// Only a BigQuery schema can change here, so no choice between STRING and BYTES is lost on the way through JSON.
+	if described, changed := table.Describe(given); changed {
+		schema, err = tfexample.ParseSchema([]byte(described.JSON()))
+		cfg.Schema = &schema
+	}
+	return cfg, err
+}
+
+func (cfg Config) placer() *placeFn {
+	return &placeFn{Table: cfg.Table, Columns: cfg.existing, Truncate: cfg.Disposition == Truncate, AddColumns: cfg.AddColumns}
+}
+
+// placeFn gives the columns of the rows the names that the table has for them. It runs in the job, after any inference.
+type placeFn struct {
+	Table, Columns       string
+	Truncate, AddColumns bool
+}
+
+func (fn *placeFn) ProcessElement(schema tfexample.Schema) (tfexample.Schema, error) {
+	table, columns, err := fn.decode(schema)
+	if err != nil || len(columns) == 0 {
+		return schema, err
+	}
+	if columns, err = table.Place(columns); err != nil {
+		return schema, fmt.Errorf("table %s: %w", fn.Table, err)
+	}
+	return tfexample.ParseSchema([]byte(columns.JSON()))
+}
+
+func (fn *placeFn) decode(schema tfexample.Schema) (table exampleschema.Table, columns exampleschema.Schema, err error) {
+	table = exampleschema.Table{Truncate: fn.Truncate, AddColumns: fn.AddColumns}
+	if table.Columns, err = exampleschema.FromJSON(fn.Columns); err == nil {
+		columns, err = exampleschema.FromJSON(schema.JSON())
+	}
+	return table, columns, err
 }
 
 // sizeInBuckets leaves local paths alone, since they may exist only on the workers.

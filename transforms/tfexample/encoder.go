@@ -30,6 +30,7 @@ func newEncoder(schema Schema, opts exampleschema.Options, originals bool) (*enc
 	if err != nil {
 		return nil, err
 	}
+	columns, _ = opts.Divide(columns)
 	return &encoder{opts: opts, originals: originals, schema: columns.JSON(), transcoder: transcoder}, nil
 }
 

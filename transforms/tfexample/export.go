@@ -72,6 +72,7 @@ type Exported struct {
 //
 // A column becomes the feature that its description names, or else a feature of its own name. A NULL or an empty
 // array gives no feature. Two columns that would give one feature fail the job. docs/export.md maps each type.
+// The columns that [SourceColumns] made are left out, unless [ExportColumns] names them.
 func Export(s beam.Scope, lanes []beam.PCollection, opts ...ExportOption) Exported {
 	s = s.Scope("tfexample.Export")
 	var c exportConfig

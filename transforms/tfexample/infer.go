@@ -30,13 +30,14 @@ func init() {
 // element. With no records, that is the base given to [Extend], or else has no columns. [Raw] records are not read.
 func InferSchema(s beam.Scope, plan beam.PCollection, opts ...Option) beam.PCollection {
 	s, c := s.Scope("tfexample.InferSchema"), newConfig(opts)
-	if c.Format == exampleschema.Raw || c.Format == exampleschema.Auto && c.base.columns().Marked(exampleschema.PayloadMark) >= 0 {
+	if c.IsRaw(c.base.columns()) {
 		return beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, c.base))
 	}
 	return infer(s, plan, c, false)
 }
 
-// UseSchema returns a PCollection<Schema> that holds the given schema, as the options leave it.
+// UseSchema returns a PCollection<Schema> that holds the given schema, ready for [ReadRows] with the same options.
+// The job fails if [Include] and [Exclude] leave no feature a column.
 //
 // A TFMD or TFDS schema does not always say whether a bytes feature is text. If it has such features, UseSchema reads
 // the plan to choose between STRING and BYTES for them, as inference would. Otherwise it reads nothing.
@@ -146,8 +147,12 @@ type applyFn struct {
 }
 
 func (fn *applyFn) ProcessElement(schema Schema) (Schema, error) {
-	columns, err := fn.Options.Apply(schema.columns())
-	return Schema{columns.JSON()}, err
+	given := schema.columns()
+	columns, err := fn.Options.Apply(given)
+	if err != nil {
+		return Schema{}, err
+	}
+	return Schema{columns.JSON()}, fn.Options.CheckFilters(given, columns)
 }
 
 func notice(ctx context.Context, text string) {

@@ -140,7 +140,7 @@ func TestSchemaSteps(t *testing.T) {
 			passert.Equals(s, beam.ParDo(s, spellSchema, schema), want)
 		}
 		expect(UseSchema(s, plan, tfmd), "text NULLABLE STRING, blob NULLABLE BYTES")
-		expect(UseSchema(s, plan, tfmd, Exclude("{text,blob}"), SourceColumns()), "source_file NULLABLE STRING, source_offset NULLABLE INT64")
+		expect(UseSchema(s, plan, tfmd, Exclude("{text,id}"), SourceColumns()), "blob NULLABLE BYTES, source_file NULLABLE STRING, source_offset NULLABLE INT64")
 		expect(InferSchema(s, plan, Extend(tfmd)), "text NULLABLE STRING, blob NULLABLE BYTES, id NULLABLE INT64")
 		expect(InferSchema(s, plan, RecordType(Raw)), "payload NULLABLE BYTES")
 		expect(InferSchema(s, emptyPlan), "")

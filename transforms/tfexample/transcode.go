@@ -3,7 +3,6 @@ package tfexample
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"example.com/recbeam.git/bqio"
 	"example.com/recbeam.git/internal/exampleschema"
@@ -12,7 +11,7 @@ import (
 
 func init() {
 	beam.RegisterDoFn(&transcodeFn{})
-	register.Function2x0(announce)
+	beam.RegisterDoFn(&announceFn{})
 }
 
 // Transcode turns a bounded PCollection<tfrecord.Record> into rows, in the global window. It is for records that a
@@ -23,12 +22,19 @@ func Transcode(s beam.Scope, records beam.PCollection, schema Schema, opts ...Op
 	s, c := s.Scope("tfexample.Transcode"), newConfig(opts)
 	records = beam.WindowInto(s, window.NewGlobalWindows(), records)
 	rows, bad, tallies := beam.ParDo3(s, &transcodeFn{Schema: schema.text, Options: c.Options, Originals: c.originals}, records)
-	empty := beam.ParDo(s, announce, beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, schema)))
+	empty := beam.ParDo(s, &announceFn{c.Options}, beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, schema)))
 	return Rows{Lanes: []beam.PCollection{rows, empty}, Bad: bad, Tallies: tallies}
 }
 
-// announce gets the table made even if there are no records.
-func announce(schema Schema, emit func(bqio.Batch)) { emit(bqio.Batch{Schema: schema.JSON()}) }
+// announceFn gets the table made even if there are no records.
+type announceFn struct {
+	Options exampleschema.Options
+}
+
+func (fn *announceFn) ProcessElement(schema Schema, emit func(bqio.Batch)) {
+	columns, _ := fn.Options.Divide(schema.columns().Closed(nil))
+	emit(bqio.Batch{Schema: columns.JSON()})
+}
 
 // transcodeFn gathers a bundle's records into runs of one file.
 type transcodeFn struct {
