@@ -54,10 +54,12 @@ func writeBatches(s beam.Scope, table string, lanes []beam.PCollection, cfg conf
 		r, f, rest := beam.ParDo3(s, &appendFn{Job: job}, inGlobalWindow(s, lane))
 		receipts, failed, small = append(receipts, r), append(failed, f), append(small, rest)
 	}
-	merge := s.Scope("AppendSmall")
-	r, f := beam.ParDo2(merge, &appendSmallFn{Job: job}, beam.GroupByKey(merge, beam.Flatten(merge, small...)))
-	receipts = append(receipts, r)
-	result := WriteResult{Failed: beam.Flatten(s, append(failed, f)...)}
+	if cfg.Sizes.StreamBytes > 0 {
+		s := s.Scope("AppendSmall")
+		r, f := beam.ParDo2(s, &appendSmallFn{Job: job}, beam.GroupByKey(s, beam.Flatten(s, small...)))
+		receipts, failed = append(receipts, r), append(failed, f)
+	}
+	result := WriteResult{Failed: beam.Flatten(s, failed...)}
 
 	for _, build := range cfg.beforeCommit {
 		s := s.Scope("BeforeCommit")

@@ -132,6 +132,12 @@ func WriteBeforeCommit(build func(s beam.Scope, failed beam.PCollection) beam.PC
 	return func(c *config) { c.beforeCommit = append(c.beforeCommit, build) }
 }
 
+// WriteNoShuffle gives every bundle that has rows a stream, however few they are. By default the rows of small bundles
+// are shuffled together, since streams are rationed. Use it where bundles are known to be large or few.
+func WriteNoShuffle() Option {
+	return func(c *config) { c.Sizes.StreamBytes = 0 }
+}
+
 // WriteWaitScale multiplies the sink's pauses and deadlines by factor. By default it waits 3 minutes for an outage to
 // end, 10 for a schema change to arrive and 20 for quota. Tests against a local server use a factor such as 0.001.
 func WriteWaitScale(factor float64) Option { return func(c *config) { c.WaitScale = factor } }

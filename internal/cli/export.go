@@ -113,7 +113,7 @@ func (c *exportCommand) run(ctx context.Context, out *output) (err error) {
 		return err
 	}
 	p, s := beam.NewPipelineWithRoot()
-	beam.ParDo(s, publishShard, export.Build(s, cfg))
+	c.runner.end(s, beam.ParDo(s, publishShard, export.Build(s, cfg)))
 	result, err := runJob(ctx, out, c.runner, p)
 	if err != nil {
 		return errors.Join(err, c.cleanUp(ctx, err))

@@ -27,8 +27,7 @@ type exportSummary struct {
 
 func init() { beamregister.Function2x1(publishShard) }
 
-// publishShard proves that this job, and not an earlier one, wrote the spec file. Like publishSummary, it has an
-// output for Prism's sake.
+// publishShard proves that this job, and not an earlier one, wrote the spec file.
 func publishShard(ctx context.Context, path string) string {
 	beam.NewDistribution(summaryNamespace, "finished").Update(ctx, 1)
 	return path

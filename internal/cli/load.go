@@ -118,7 +118,7 @@ func (c *loadCommand) run(ctx context.Context, out *output) (err error) {
 	}
 
 	p, s := beam.NewPipelineWithRoot()
-	beam.ParDo(s, publishSummary, load.Build(s, cfg))
+	c.runner.end(s, beam.ParDo(s, publishSummary, load.Build(s, cfg)))
 	result, err := runJob(ctx, out, c.runner, p)
 	if err != nil {
 		return errors.Join(err, c.cleanUp(ctx, err, isNew))

@@ -39,7 +39,6 @@ type loadSummary struct {
 
 func init() { beamregister.Function2x1(publishSummary) }
 
-// publishSummary has an output only because Prism spins a core in a stage that has none.
 func publishSummary(ctx context.Context, sum load.Summary) load.Summary {
 	log.Infof(ctx, "load finished: %+v", sum)
 	counts := map[string]int64{

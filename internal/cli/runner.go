@@ -56,6 +56,13 @@ func (r runner) lanes() int {
 	return 1
 }
 
+// end finishes a pipeline whose last result is not needed.
+func (r runner) end(s beam.Scope, last beam.PCollection) {
+	if r == localrun.Prism {
+		localrun.End(s, last)
+	}
+}
+
 // dryRun tells whether the job is only to be built.
 func dryRun() bool { return beamFlagValue("dry_run") == "true" }
 

@@ -95,7 +95,8 @@ func (cfg Config) schema(s beam.Scope, plan beam.PCollection, opts []tfexample.O
 }
 
 func (cfg Config) writeOptions() []bqio.Option {
-	opts := append(slices.Clone(cfg.Write), bqio.WriteMaxFailedRows(cfg.MaxBadRecords))
+	// Planning has packed small files together, so the sink need not merge bundles.
+	opts := append(slices.Clone(cfg.Write), bqio.WriteNoShuffle(), bqio.WriteMaxFailedRows(cfg.MaxBadRecords))
 	switch cfg.Disposition {
 	case Append:
 		opts = append(opts, bqio.WriteAppend())

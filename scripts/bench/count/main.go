@@ -30,7 +30,7 @@ func init() {
 
 func lane(r tfrecord.Range) int { return r.Lane(lanes) }
 
-// count declares an output that it never uses, because Prism spins a core while a stage without one runs.
+// count has an output only for the sake of localrun.End.
 func count(ctx context.Context, batch tfrecord.Batch, _ func(int)) {
 	size := 0
 	for i := range batch.Len() {
@@ -51,7 +51,7 @@ func main() {
 	}
 	plan := tfrecord.Plan(s, flag.Arg(0), tfrecord.ReadLanes(lanes))
 	for _, ranges := range beam.Partition(s, lanes, lane, plan) {
-		beam.ParDo(s, count, read(s, ranges))
+		localrun.End(s, beam.ParDo(s, count, read(s, ranges)))
 	}
 	result, err := localrun.Run(context.Background(), localrun.Prism, p)
 	if err != nil {
