@@ -17,7 +17,7 @@ Found = dict[str, int]
 Work = Callable[[], Found]
 BATCH = {"image": 64}
 DEFAULT_BATCH = 1024
-# The two slowest peers get a part of the records; results are compared per record.
+# The export loop is slow, so it gets fewer records; results are compared per record.
 PYTHON_RECORDS = 40_000
 
 
@@ -61,6 +61,7 @@ def tfx_bsl_decode(workload: str, files: list[str]) -> Work:
 
     serialized = [list(batch.numpy()) for batch in batches(workload, files)]
     decoder = example_coder.ExamplesToRecordBatchDecoder()
+    decoder.DecodeBatch(serialized[0]).column("label").flatten().to_numpy()  # The first call imports more.
 
     def work() -> Found:
         labels = [decoder.DecodeBatch(batch).column("label").flatten().to_numpy() for batch in serialized]
@@ -77,6 +78,9 @@ def python_beam(_workload: str, files: list[str]) -> Work:
 
     def to_row(example: Any) -> dict[str, Any]:
         return {name: getattr(value, value.WhichOneof("kind")).value[0] for name, value in example.features.feature.items()}
+
+    with beam.Pipeline(runner="FnApiRunner") as warm_up:  # The first pipeline imports the runner.
+        _ = warm_up | beam.Create([1]) | beam.Map(str)
 
     def work() -> Found:
         pipeline = beam.Pipeline(runner="FnApiRunner")  # In this process, so that its CPU time is counted.
