@@ -96,9 +96,14 @@ func NoDataset(t Table) error {
 // HasRows reads a row to see whether there is one. The table's numRows would miss those written recently.
 func (c *Client) HasRows(ctx context.Context, t Table) (found bool, err error) {
 	err = c.onTable(ctx, t, "see whether it has rows", func(ctx context.Context, _ *bigquery.Client, table *bigquery.Table) error {
+		// Left to itself, the iterator fetches the schema and the row at once, which not every server can bear.
+		meta, err := table.Metadata(ctx)
+		if err != nil {
+			return err
+		}
 		rows := table.Read(ctx)
-		rows.PageInfo().MaxSize = 1
-		err := rows.Next(new([]bigquery.Value))
+		rows.Schema, rows.PageInfo().MaxSize = meta.Schema, 1
+		err = rows.Next(new([]bigquery.Value))
 		// A row that the client cannot convert is a row all the same.
 		if found = err == nil || rows.TotalRows > 0; found || errors.Is(err, iterator.Done) {
 			return nil

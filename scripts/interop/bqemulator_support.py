@@ -67,6 +67,8 @@ def _await_port(port: int, server: subprocess.Popen[bytes]) -> None:
 @contextlib.contextmanager
 def emulator(program: str | Path) -> Iterator[Emulator]:
     """Runs the bqemulator program of an environment that has scripts/requirements/bqemulator.txt."""
+    # Requests that overlap can get each other's results from bqemulator, so recbeam gets one core, and so one lane.
+    os.environ["GOMAXPROCS"] = "1"
     with tempfile.TemporaryDirectory() as home:
         env = os.environ | {"HOME": home, "BQEMU_ENABLE_FORMAT_EXTENSIONS": "false"}
         subprocess.run([Path(program).with_name("python"), "-c", INSTALL_SPATIAL], env=env, check=True)
