@@ -96,7 +96,7 @@ func (h holder) flush(ctx context.Context, held []bqio.Batch) error {
 			continue
 		}
 		if failures++; failures == holdFlushAttempts {
-			return errors.New("Failed to flush elements on window expiration!") //nolint:staticcheck // Java's words, which people search for
+			return errors.New("Failed to flush elements on window expiration!")
 		}
 		time.Sleep(holdFlushPause)
 	}
