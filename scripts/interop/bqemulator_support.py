@@ -33,7 +33,8 @@ class Emulator:
     @property
     def flags(self) -> list[str]:
         """The flags that point recbeam at the emulator."""
-        return ["--project", PROJECT, "--bq_endpoint", f"{self.rest_url}/bigquery/v2/", "--bq_storage_endpoint", self.grpc_url]
+        endpoints = ["--bq_endpoint", f"{self.rest_url}/bigquery/v2/", "--bq_storage_endpoint", self.grpc_url]
+        return ["--project", PROJECT, *endpoints, "--experiments=prism_disable_sdf_split"]
 
     def query(self, sql: str) -> list[list[Any]]:
         """Returns the rows of a query, each value as the REST API gives it: text, or None."""
@@ -67,7 +68,8 @@ def _await_port(port: int, server: subprocess.Popen[bytes]) -> None:
 @contextlib.contextmanager
 def emulator(program: str | Path) -> Iterator[Emulator]:
     """Runs the bqemulator program of an environment that has scripts/requirements/bqemulator.txt."""
-    # Requests that overlap can get each other's results from bqemulator, so recbeam gets one core, and so one lane.
+    # Requests that overlap can get each other's results from bqemulator, so recbeam must run one bundle at a time:
+    # one core gives it one lane, and Emulator.flags stops Prism from splitting that.
     os.environ["GOMAXPROCS"] = "1"
     with tempfile.TemporaryDirectory() as home:
         env = os.environ | {"HOME": home, "BQEMU_ENABLE_FORMAT_EXTENSIONS": "false"}
