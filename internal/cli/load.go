@@ -52,7 +52,7 @@ func (c *loadCommand) define(f *flagSet) action {
 			"write_empty": load.Empty, "write_append": load.Append, "write_truncate": load.Truncate,
 		})
 	f.stringVar(&c.loadID, "load_id", "running again with this `id` and table changes nothing")
-	f.boolVar(&c.staged, "staged", "go through a staging table, as over 100 GB from buckets does anyway")
+	f.boolVar(&c.staged, "staged", "go through a staging table, as over 100 GB of input does anyway")
 	f.boolVar(&c.createDataset, "create_dataset", "create the dataset if it is missing")
 	f.stringVar(&c.partitionBy, "partition_by", "partition a new table by the day of this `column`")
 	f.listVar(&c.clusterBy, "cluster_by", "cluster a new table by these `columns`")

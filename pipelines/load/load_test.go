@@ -1,6 +1,7 @@
 package load
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,12 +70,22 @@ func TestCountsThatDoNotAddUpFailTheJob(t *testing.T) {
 	}
 }
 
-func TestInputInBucketsIsMeasured(t *testing.T) {
+func TestLargeInputIsStaged(t *testing.T) {
+	sparse, err := os.Create(filepath.Join(t.TempDir(), "data"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(sparse.Truncate(stagedAbove-41), sparse.Close()); err != nil {
+		t.Skipf("this file system has no sparse files: %v", err)
+	}
 	blobtest.Each(t, func(t *testing.T, b *blobtest.Bucket) {
 		b.Put("data/a", make([]byte, 30), "")
 		b.Put("data/b", make([]byte, 12), "")
-		if size, err := sizeInBuckets(t.Context(), []string{b.URL + "/data", "only/on/the/workers"}); size != 42 || err != nil {
-			t.Errorf("got %d, %v", size, err)
+		for object, want := range map[string]bool{"/data/a": false, "/data": true} {
+			cfg := Config{Table: "p.d.t", Inputs: []string{sparse.Name(), b.URL + object, "only/on/the/workers"}}
+			if got, err := mayPassOneCommit(t.Context(), cfg); got != want || err != nil {
+				t.Errorf("with %s: got %v, %v, want %v", object, got, err, want)
+			}
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"example.com/recbeam.git/bqio"
 	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/internal/deadletter"
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/transforms/tfexample"
@@ -22,7 +23,7 @@ const stagedAbove = 100e9
 // If cfg has no Schema and the table exists, the result has the table's, unless the table is to be replaced. With any
 // schema, the result sends each feature to the column that the table describes as its own, and fills the table's
 // source columns.
-// If the input in buckets may pass the limits of one commit, the result has [bqio.WriteStaged].
+// If the input may pass the limits of one commit, the result has [bqio.WriteStaged].
 func Prepare(ctx context.Context, cfg Config) (Config, error) {
 	if err := bqio.Check(ctx, cfg.Table, cfg.writeOptions()...); err != nil {
 		return cfg, err
@@ -32,9 +33,9 @@ func Prepare(ctx context.Context, cfg Config) (Config, error) {
 			return cfg, err
 		}
 	}
-	if size, err := sizeInBuckets(ctx, cfg.Inputs); err != nil {
+	if large, err := mayPassOneCommit(ctx, cfg); err != nil {
 		return cfg, err
-	} else if size > stagedAbove {
+	} else if large {
 		cfg.Write = append(slices.Clone(cfg.Write), bqio.WriteStaged())
 	}
 	return cfg.withTable(ctx)
@@ -100,16 +101,21 @@ func (fn *placeFn) decode(schema tfexample.Schema) (table exampleschema.Table, c
 	return table, columns, err
 }
 
-// sizeInBuckets leaves local paths alone, since they may exist only on the workers.
-func sizeInBuckets(ctx context.Context, inputs []string) (int64, error) {
-	remote := slices.DeleteFunc(slices.Clone(inputs), blob.IsLocal)
-	if len(remote) == 0 {
-		return 0, nil
+// mayPassOneCommit measures the input. It passes over local paths that it cannot list, since they may exist only on
+// the workers, and spares a load into the local project the listing.
+func mayPassOneCommit(ctx context.Context, cfg Config) (bool, error) {
+	if table, err := bqclient.ParseTable(cfg.Table, bqclient.Endpoints{}); err != nil || table.Project == bqclient.LocalProject {
+		return false, nil
 	}
-	listing, err := blob.Match(ctx, remote)
 	var size int64
-	for _, file := range listing.Files {
-		size += file.Size
+	for _, input := range cfg.Inputs {
+		listing, err := blob.Match(ctx, []string{input})
+		if err != nil && !blob.IsLocal(input) {
+			return false, err
+		}
+		for _, file := range listing.Files {
+			size += file.Size
+		}
 	}
-	return size, err
+	return size > stagedAbove, nil
 }
