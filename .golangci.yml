@@ -21,6 +21,7 @@ linters:
           files:
             - "**/internal/**"
             - "!**/internal/cli/**"
+            - "!**/internal/beamkit/**"
             - "!**/internal/localrun/**"
             - "!**/sdf/**"
             - "**/bqio/bqlocal/**"

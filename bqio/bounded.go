@@ -8,10 +8,10 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/bqclient"
 )
 
@@ -50,8 +50,7 @@ func writeBatches(s beam.Scope, table string, lanes []beam.PCollection, cfg conf
 	var failed, small []beam.PCollection
 	for _, lane := range lanes {
 		s := s.Scope("Append")
-		// FinishBundle can only emit into the global window.
-		r, f, rest := beam.ParDo3(s, &appendFn{Job: job}, inGlobalWindow(s, lane))
+		r, f, rest := beam.ParDo3(s, &appendFn{Job: job}, beamkit.InGlobalWindow(s, lane))
 		receipts, failed, small = append(receipts, r), append(failed, f), append(small, rest)
 	}
 	if cfg.Sizes.StreamBytes > 0 {
@@ -67,20 +66,12 @@ func writeBatches(s beam.Scope, table string, lanes []beam.PCollection, cfg conf
 		if typex.IsKV(work.Type()) {
 			work = beam.DropValue(s, work)
 		}
-		receipts = append(receipts, beam.ParDo(s, awaitAll, inGlobalWindow(s, work)))
+		receipts = append(receipts, beam.ParDo(s, awaitAll, beamkit.InGlobalWindow(s, work)))
 	}
 	// GroupByKey is the barrier: it waits for every bundle, and keeps the receipts of one attempt at each.
 	s = s.Scope("Commit")
 	result.Committed = beam.ParDo(s, &commitFn{Job: job}, beam.GroupByKey(s, beam.Flatten(s, receipts...)))
 	return result
-}
-
-// inGlobalWindow adds no step where none is needed, because Beam encodes a sample of every step's output.
-func inGlobalWindow(s beam.Scope, col beam.PCollection) beam.PCollection {
-	if reflect.DeepEqual(col.WindowingStrategy(), window.DefaultWindowingStrategy()) {
-		return col
-	}
-	return beam.WindowInto(s, window.NewGlobalWindows(), col)
 }
 
 // writeJob is what every DoFn of one bounded write knows.

@@ -11,6 +11,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/internal/publish"
 )
@@ -52,7 +53,7 @@ func (fn *commitFn) ProcessElement(ctx context.Context, _ int, next func(*receip
 	}
 	for _, load := range loads {
 		for _, warning := range load.Warnings {
-			tellUser(ctx, warning)
+			beamkit.Notice(ctx, warning)
 		}
 		commit := Commit{Table: load.Table.String(), AlreadyLoaded: load.AlreadyLoaded}
 		if !load.AlreadyLoaded {

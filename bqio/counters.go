@@ -7,10 +7,9 @@ import (
 	"time"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/bqclient"
-	"example.com/recbeam.git/internal/progress"
 )
 
 var (
@@ -41,14 +40,7 @@ func (c *config) policy(ctx context.Context) bqclient.Policy {
 			millisOnSchema.Inc(ctx, millis)
 		}
 		if w.Long {
-			tellUser(ctx, fmt.Sprintf("waiting up to %v for BigQuery: %s", w.Limit, bqclient.Brief(w.Cause)))
+			beamkit.Notice(ctx, fmt.Sprintf("waiting up to %v for BigQuery: %s", w.Limit, bqclient.Brief(w.Cause)))
 		}
 	}}
-}
-
-// tellUser shows a sentence on the command line if there is one, and logs it otherwise.
-func tellUser(ctx context.Context, text string) {
-	if !progress.Notice(text) {
-		log.Warn(ctx, text)
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/typex"
 
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/internal/rowcodec"
 )
@@ -71,7 +72,7 @@ func encode(s beam.Scope, table string, col beam.PCollection, cfg config) (_ bea
 		}
 	}
 	// FinishBundle can emit only into the global window.
-	col = inGlobalWindow(s, col)
+	col = beamkit.InGlobalWindow(s, col)
 	switch {
 	case isBatch && (keyed || cfg.encode.schema != nil):
 		return col, "", errors.New("a Batch names its own table and schema, so it takes no key and no bqio.WriteSchema")

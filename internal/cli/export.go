@@ -83,7 +83,7 @@ func (c *exportCommand) check() error {
 	if cfg.Query == "" {
 		cfg.Table = c.place.table.String()
 	}
-	if cfg.NamesFrom != "" && strings.Count(cfg.NamesFrom, ".")+strings.Count(cfg.NamesFrom, ":") == 1 {
+	if cfg.NamesFrom != "" && separators(cfg.NamesFrom) == 1 {
 		cfg.NamesFrom = c.place.table.Project + ":" + cfg.NamesFrom
 	}
 	cfg.Project, cfg.Lanes = cmp.Or(beamFlagValue("project"), c.place.table.Project), c.runner.lanes()
@@ -140,7 +140,7 @@ func (c *exportCommand) prepare(ctx context.Context, out *output) (export.Config
 	} else if missing, err := c.place.isMissing(ctx); err != nil {
 		return cfg, err
 	} else if missing {
-		return cfg, fmt.Errorf("no table %s.\nList the tables with recbeam show", c.place.describe())
+		return cfg, c.place.noTable()
 	}
 	return export.Prepare(ctx, cfg)
 }
@@ -160,7 +160,7 @@ func (c *exportCommand) checkReachable(ctx context.Context) error {
 
 // cleanUp removes a failed job's hidden files, unless the job may still need them.
 func (c *exportCommand) cleanUp(ctx context.Context, cause error) error {
-	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
+	if mayStillCommit(cause) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupGrace)

@@ -35,6 +35,11 @@ var (
 		"Cancel it on the runner")
 )
 
+// mayStillCommit tells whether a job that ended in err may yet need what it has written.
+func mayStillCommit(err error) bool {
+	return errors.Is(err, errStoppedInCommit) || errors.Is(err, errStoppedWatching)
+}
+
 // meter returns a progress display in the style that the flags and standard error call for.
 func (o *output) meter() *terminal.Meter {
 	style := terminal.Plain

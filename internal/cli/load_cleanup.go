@@ -2,21 +2,18 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"example.com/recbeam.git/internal/bqclient"
+	"example.com/recbeam.git/internal/publish"
 )
-
-// stagingPrefix starts the name of each table that the sink makes for a staged write.
-const stagingPrefix = "recbeam_staging_"
 
 // cleanUp deals with the tables that a failed load may have made: a staging table, and an empty destination whose
 // schema would bind the next attempt. Only in the local folder, which this process holds alone, can they be dropped
 // with no risk to another job. Its own errors are passed over, since the load's matters more.
 func (c *loadCommand) cleanUp(ctx context.Context, cause error, isNew bool) error {
-	if errors.Is(cause, errStoppedInCommit) || errors.Is(cause, errStoppedWatching) {
+	if mayStillCommit(cause) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), firstContactPatience)
@@ -53,7 +50,7 @@ func dropStagingTables(ctx context.Context, client *bqclient.Client, beside bqcl
 		if err != nil {
 			return
 		}
-		if !strings.HasPrefix(table.TableID, stagingPrefix) {
+		if !strings.HasPrefix(table.TableID, publish.StagingPrefix) {
 			continue
 		}
 		// A user's own table of such a name would have no expiry.

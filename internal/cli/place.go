@@ -53,7 +53,7 @@ func (p *place) resolve() error {
 		}
 	}
 	name, project := p.tableFlag, beamFlagValue("project")
-	hasProject := strings.Count(name, ".")+strings.Count(name, ":") > 1
+	hasProject := separators(name) > 1
 	p.local = !elsewhere && !hasProject && project == ""
 	if project == "" {
 		project = bqclient.LocalProject
@@ -73,6 +73,9 @@ func (p *place) resolve() error {
 	}
 	return nil
 }
+
+// separators is 1 for dataset.table, and more for a name with a project.
+func separators(table string) int { return strings.Count(table, ".") + strings.Count(table, ":") }
 
 // resolveFor is resolve for a job that r will run.
 func (p *place) resolveFor(r runner) error {
@@ -140,6 +143,10 @@ func (p *place) where() string {
 
 // describe names the table and its place.
 func (p *place) describe() string { return p.tableName() + " " + p.where() }
+
+func (p *place) noTable() error {
+	return fmt.Errorf("no table %s.\nList the tables with recbeam show", p.describe())
+}
 
 // client gives up soon: someone is waiting, and a server that does not answer at all is usually a wrong address.
 func (p *place) client() (*bqclient.Client, error) {

@@ -76,7 +76,7 @@ func (c *showCommand) run(ctx context.Context, out *output) (err error) {
 	if err != nil {
 		return err
 	} else if meta == nil {
-		return fmt.Errorf("no table %s.\nList the tables with recbeam show", c.place.describe())
+		return c.place.noTable()
 	}
 	buffered := bufio.NewWriterSize(out.stdout, 1<<16)
 	if err := c.printTable(ctx, buffered, out, rest, meta.Schema); err != nil {

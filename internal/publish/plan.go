@@ -28,6 +28,9 @@ var (
 	ErrAlreadyLoaded = errors.New("is already loaded")
 )
 
+// StagingPrefix starts the name of every staging table.
+const StagingPrefix = "recbeam_staging_"
+
 // stagingLifetime is how long the staging table of a run that died stays. A stream must be committed within a day.
 const stagingLifetime = 72 * time.Hour
 
@@ -52,7 +55,7 @@ func (p Plan) mustBeEmpty() bool { return !p.Append && !p.Truncate }
 // staging names the run's staging table for a destination. No two runs share a name, since the write path remembers a
 // dropped table for a while.
 func (p Plan) staging(t bqclient.Table) bqclient.Table {
-	t.Name = "recbeam_staging_" + digest(p.RunID, t.String())
+	t.Name = StagingPrefix + digest(p.RunID, t.String())
 	return t
 }
 

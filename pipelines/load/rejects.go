@@ -5,11 +5,10 @@ import (
 	"fmt"
 
 	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/deadletter"
-	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/transforms/tfexample"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 )
 
@@ -44,8 +43,8 @@ func (fn *settleFn) ProcessElement(ctx context.Context, _ []byte, nextBad func(*
 			return 0, fmt.Errorf("more than %d bad records, so nothing was committed. One of them:\n%s\n"+
 				"Mend the schema or the data, or raise load.Config.MaxBadRecords", fn.Budget, letter)
 		}
-		if text := "rejected " + letter.String(); count <= rejectsShown && !progress.Notice(text) {
-			log.Warn(ctx, text)
+		if count <= rejectsShown {
+			beamkit.Notice(ctx, "rejected "+letter.String())
 		}
 		if fn.DeadLetter != "" {
 			if err := letters.Add(ctx, letter); err != nil {

@@ -6,10 +6,9 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/io/rtrackers/offsetrange"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
-	"example.com/recbeam.git/internal/progress"
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/sdf/claim"
 )
 
@@ -89,9 +88,7 @@ func (*readRecordsFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, 
 	return r.Scan(ctx, rt, func(b *Batch) error {
 		for _, damage := range b.Damage {
 			damageCounter.Inc(ctx, 1)
-			if text := damage.String(); !progress.Notice(text) {
-				log.Warn(ctx, text)
-			}
+			beamkit.Notice(ctx, damage.String())
 		}
 		kept := b.clone()
 		for i := range kept.Len() {

@@ -6,9 +6,9 @@ import (
 	"reflect"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/shardset"
 )
 
@@ -46,7 +46,7 @@ func Write(s beam.Scope, prefix string, payloads beam.PCollection, opts ...Write
 	if len(o.Splits) > 0 {
 		panic("tfrecord.Write: tfrecord.WriteSplits is for tfrecord.WriteBatches, whose batches name their split")
 	}
-	return publish(s, o, beam.ParDo(s, &writeRecordsFn{Shards: shardWriter{Set: o.Set}}, inGlobalWindow(s, payloads)))
+	return publish(s, o, beam.ParDo(s, &writeRecordsFn{Shards: shardWriter{Set: o.Set}}, beamkit.InGlobalWindow(s, payloads)))
 }
 
 // WriteBatches is [Write] for any number of PCollection<Payloads>, which all go to one set of files. Use it in place of
@@ -56,7 +56,7 @@ func WriteBatches(s beam.Scope, prefix string, lanes []beam.PCollection, opts ..
 	o := newWriteOptions(prefix, opts)
 	var shards []beam.PCollection
 	for lane, batches := range lanes {
-		shards = append(shards, beam.ParDo(s, &writeBatchesFn{Shards: shardWriter{Set: o.Set, Lane: lane}}, inGlobalWindow(s, batches)))
+		shards = append(shards, beam.ParDo(s, &writeBatchesFn{Shards: shardWriter{Set: o.Set, Lane: lane}}, beamkit.InGlobalWindow(s, batches)))
 	}
 	return publish(s, o, shards...)
 }
@@ -65,14 +65,6 @@ func WriteBatches(s beam.Scope, prefix string, lanes []beam.PCollection, opts ..
 // that succeeds does so too. Do not call it while a job is writing there.
 func RemoveUnfinished(ctx context.Context, prefix string) error {
 	return shardset.Set{Prefix: prefix}.RemoveUnfinished(ctx)
-}
-
-// inGlobalWindow is needed because FinishBundle emits in the global window.
-func inGlobalWindow(s beam.Scope, col beam.PCollection) beam.PCollection {
-	if ws := col.WindowingStrategy(); ws.Equals(window.DefaultWindowingStrategy()) {
-		return col
-	}
-	return beam.WindowInto(s, window.NewGlobalWindows(), col)
 }
 
 // outputPart is one of the things that publishing waits for: a shard, the spec, or neither. All have the key 0.
@@ -85,7 +77,7 @@ type outputPart struct {
 func publish(s beam.Scope, o writeOptions, parts ...beam.PCollection) beam.PCollection {
 	parts = append(parts, beam.ParDo(s, &checkOutputFn{Set: o.Set}, beam.Impulse(s)))
 	if o.spec.IsValid() {
-		parts = append(parts, beam.ParDo(s, specPart, inGlobalWindow(s, o.spec)))
+		parts = append(parts, beam.ParDo(s, specPart, beamkit.InGlobalWindow(s, o.spec)))
 	}
 	return beam.ParDo(s, &publishFn{Set: o.Set}, beam.GroupByKey(s, beam.Flatten(s, parts...)))
 }

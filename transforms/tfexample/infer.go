@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/sdf"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/log"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/exampleinfer"
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/progress"
@@ -136,7 +136,7 @@ func (fn *concludeFn) ProcessElement(ctx context.Context, total summary) (Schema
 	}
 	columns, notices, err := total.facts.Schema(base.columns(), fn.Options)
 	for _, text := range notices {
-		notice(ctx, text)
+		beamkit.Notice(ctx, text)
 	}
 	return Schema{columns.JSON()}, err
 }
@@ -153,10 +153,4 @@ func (fn *applyFn) ProcessElement(schema Schema) (Schema, error) {
 		return Schema{}, err
 	}
 	return Schema{columns.JSON()}, fn.Options.CheckFilters(given, columns)
-}
-
-func notice(ctx context.Context, text string) {
-	if !progress.Notice(text) {
-		log.Warn(ctx, text)
-	}
 }

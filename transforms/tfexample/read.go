@@ -10,6 +10,7 @@ import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/register"
 
 	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/sdf/tfrecord"
@@ -100,7 +101,7 @@ func (fn *readFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, pack
 	err := r.Scan(ctx, rt, func(b *tfrecord.Batch) error {
 		for _, damage := range b.Damage {
 			fn.encoder.tally.DamagedSpans++
-			notice(ctx, damage.String())
+			beamkit.Notice(ctx, damage.String())
 		}
 		progress.Advance(progress.Reading, b.Stored)
 		return fn.encoder.encode(b.Path, b, emit, emitBad)

@@ -2,9 +2,9 @@ package tfexample
 
 import (
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/graph/window"
 
 	"example.com/recbeam.git/bqio"
+	"example.com/recbeam.git/internal/beamkit"
 	"example.com/recbeam.git/internal/exampleschema"
 	"example.com/recbeam.git/sdf/tfrecord"
 )
@@ -20,7 +20,7 @@ func init() {
 // A bytes feature that a TFMD or TFDS schema does not declare as text gets a BYTES column.
 func Transcode(s beam.Scope, records beam.PCollection, schema Schema, opts ...Option) Rows {
 	s, c := s.Scope("tfexample.Transcode"), newConfig(opts)
-	records = beam.WindowInto(s, window.NewGlobalWindows(), records)
+	records = beamkit.InGlobalWindow(s, records)
 	rows, bad, tallies := beam.ParDo3(s, &transcodeFn{Schema: schema.text, Options: c.Options, Originals: c.originals}, records)
 	empty := beam.ParDo(s, &announceFn{c.Options}, beam.ParDo(s, &applyFn{c.Options}, beam.Create(s, schema)))
 	return Rows{Lanes: []beam.PCollection{rows, empty}, Bad: bad, Tallies: tallies}
