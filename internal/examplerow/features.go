@@ -7,6 +7,8 @@ import (
 	"example.com/recbeam.git/internal/examplewire"
 )
 
+const highBits = 0x8080808080808080
+
 // appendFeatures appends the cells of the parsed record's features.
 func (t *Transcoder) appendFeatures(out []byte) ([]byte, error) {
 	for features := t.parser.Features; ; features = features[1:] {
@@ -26,12 +28,12 @@ func (t *Transcoder) appendFeatures(out []byte) ([]byte, error) {
 	}
 }
 
-// appendSmall is the hot loop. It writes cells to room while each is a single value of its column's own kind that fits
+// appendSmall writes cells to room while each is a single value of its column's own kind that fits
 // two words, and returns how many bytes and features it got through. It makes no calls, so all stays in registers.
 //
 // It copies whole words, and so may read past a value and write past a cell, though never past a slice's capacity.
 func appendSmall(room []byte, features []examplewire.Feature, columns []column) (written, done int) {
-	const words, highBits = 16, 0x8080808080808080
+	const words = 16
 	le := binary.LittleEndian
 	for ; done < len(features); done++ {
 		f := &features[done]

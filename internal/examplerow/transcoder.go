@@ -41,6 +41,7 @@ type Transcoder struct {
 
 	owners    map[int32]examplewire.Key // by column: the first feature to match it
 	contested bool                      // two features have matched one column
+	layout    layout
 	scratch   []byte
 	sizer     sizer
 	spares    sync.Pool // of *Batch
@@ -124,6 +125,9 @@ func (t *Transcoder) appendRecord(out, record []byte) ([]byte, error) {
 	if t.raw && t.payload != nil {
 		return t.appendPayload(out, record)
 	}
+	if row, ok := t.layout.transcode(record); ok {
+		return append(out, row...), nil
+	}
 	if err := t.opts.Parse(t.parser, record); err != nil {
 		return nil, err
 	}
@@ -138,6 +142,9 @@ func (t *Transcoder) appendRecord(out, record []byte) ([]byte, error) {
 	}
 	if err == nil && len(t.required) > 0 {
 		err = t.checkRequired()
+	}
+	if err == nil {
+		t.learnLayout()
 	}
 	return out, err
 }

@@ -9,6 +9,16 @@ import (
 // length can claim, by two words.
 const window = 4 + 255 + 16
 
+// The six bytes between a short entry's name and its run, as a little-endian word. See Parser.features.
+const (
+	lengths = 0x00_0a_02_00_04_12 // without the kind, if the run is empty
+	// PerRunByte is what each byte of the run adds to the three lengths.
+	PerRunByte = 0x01_00_01_00_01_00
+)
+
+// EmptyRun returns those bytes for an empty run of a kind.
+func EmptyRun(kind Kind) uint64 { return lengths | (uint64(kind)<<3|2)<<16 }
+
 // features reads a Features message.
 //
 // Nearly every entry is under 128 bytes and laid out as TensorFlow writes it, with a single run of values:
@@ -27,11 +37,10 @@ func (p *Parser) features(b []byte) error {
 		size, k := int(w[1]), int(w[3])
 		m, end := size-k-8, size+2
 		header := binary.LittleEndian.Uint64(w[4+k:])
-		want := 0x0a_02_00_04_12 + uint64(m)*0x01_00_01_00_01_00
 
 		var n *name
 		kind, count, start := None, 0, end-m
-		if binary.LittleEndian.Uint32(w[:])&0x00ff80ff == 0x000a000a && m >= 0 && end <= len(b) && header&0xffff_ff00_ffff == want {
+		if binary.LittleEndian.Uint32(w[:])&0x00ff80ff == 0x000a000a && m >= 0 && end <= len(b) && header&0xffff_ff00_ffff == lengths+uint64(m)*PerRunByte {
 			switch byte(header >> 16) {
 			case byte(Bytes)<<3 | 2:
 				kind, count, start = Bytes, 1, start-2
