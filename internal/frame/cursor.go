@@ -8,7 +8,7 @@ import (
 
 const (
 	// readAhead is how much a reading cursor buffers, and so the usual size of a run of buffered records.
-	readAhead = 1 << 20
+	readAhead = 512 << 10
 	// hopAhead is how much a hopping cursor buffers: little enough to stay in the processor's cache.
 	hopAhead = 128 << 10
 	// seekLength is the record length from which fetching headers one by one beats reading through.

@@ -26,11 +26,13 @@ func (b Block) NeedsProbe(size int64) bool {
 	return b.End < size || b.End-b.Start > b.Every
 }
 
-// mark notes that a step starts at w.Exit.
-func (w *Walk) mark() {
-	if n := len(w.Cuts); n == 0 || w.Exit.Offset-w.Start >= ((w.Cuts[n-1].Offset-w.Start)/w.Every+1)*w.Every {
+// mark notes that a step starts at w.Exit, and returns the offset from which another cut is wanted.
+func (w *Walk) mark() (next int64) {
+	stretch := func(c Cut) int64 { return (c.Offset - w.Start) / w.Every }
+	if n := len(w.Cuts); n == 0 || stretch(w.Exit) > stretch(w.Cuts[n-1]) {
 		w.Cuts = append(w.Cuts, w.Exit)
 	}
+	return w.Start + (stretch(w.Exit)+1)*w.Every
 }
 
 // Probe guesses at the steps in a block: it returns the first chain of sound headers that runs to the block's end.
@@ -59,12 +61,15 @@ func (c *Cursor) Probe(b Block) (Walk, error) {
 // hopHeaders extends w to the end of its block, by steps that Hop would take without a look at any payload.
 // If it cannot, last is where it gave up.
 func (c *Cursor) hopHeaders(w *Walk) (last int64, ok bool) {
+	var nextCut int64
 	for last = w.Exit.Offset; w.Exit.Offset < w.End; {
 		length, ok := c.headerAt(w.Exit.Offset)
 		if !ok || length > c.opts.MaxRecord {
 			return last, false
 		}
-		w.mark()
+		if w.Exit.Offset >= nextCut {
+			nextCut = w.mark()
+		}
 		c.pace(length)
 		last = w.Exit.Offset
 		w.Exit = Cut{last + length + Overhead, w.Exit.Steps + 1}

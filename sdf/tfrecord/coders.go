@@ -55,7 +55,7 @@ func decodeRecord(data []byte) (Record, error) {
 }
 
 func encodeBatch(b Batch) []byte {
-	out := make([]byte, 0, len(b.Path)+len(b.frames)+3*len(b.ends)+64)
+	out := make([]byte, 0, len(b.Path)+3*len(b.ends)+64) // room for the frames would be cleared first
 	out = protowire.AppendString(out, b.Path)
 	out = appendInts(out, int64(b.Compression), b.Stored, b.first, int64(len(b.Damage)))
 	for _, d := range b.Damage {
