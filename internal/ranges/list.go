@@ -17,6 +17,9 @@ const (
 	minRange = 1 << 20
 	// maxWhole is the largest file that may be left whole, and so unprobed, when there is plenty of other work.
 	maxWhole = 256 << 20
+	// maxTail bounds the end of a local file that one lane gets unprobed. A dynamic split hops through this much
+	// before Prism takes the silence for another stall.
+	maxTail = 1 << 30
 	// minBlock is the least that is worth a probe of its own.
 	minBlock = 4 << 20
 	// Opening a file costs about as much as reading this many bytes.
@@ -146,7 +149,8 @@ func findDivisible(ctx context.Context, files []File, whole int64, opts frame.Op
 	return divisible, err
 }
 
-// appendBlocks divides a file for ranges of at most size.
+// appendBlocks divides a file for ranges of at most size. Only the start of a range needs proof, so where lanes share
+// a local file, one lane's part of it is a single range at the end, which is never probed.
 func appendBlocks(tasks []Task, file File, size int64, opts Options) []Task {
 	every, step := size, size*ceilDiv(cmp.Or(opts.minBlock, minBlock), size)
 	if opts.SplitSize == 0 {
@@ -154,11 +158,17 @@ func appendBlocks(tasks []Task, file File, size int64, opts Options) []Task {
 		step = every
 	}
 	task := Task{Group: int64(len(tasks)), Range: Range{Pieces: []Piece{{File: file, End: file.Size, Plain: true}}, Options: opts.Options}}
-	for start := int64(0); start < file.Size; start += step {
-		task.Walk.Block = frame.Block{Start: start, End: min(start+step, file.Size), Every: every}
+	blocks, joined := ceilDiv(file.Size, step), int64(1)
+	if opts.Lanes > 1 && opts.SplitSize == 0 && blob.IsLocal(file.Path) {
+		joined = max(1, min(blocks/int64(opts.Lanes), maxTail/step))
+	}
+	last := (blocks - joined) * step
+	for start := int64(0); start < last; start += step {
+		task.Walk.Block = frame.Block{Start: start, End: start + step, Every: every}
 		tasks = append(tasks, task)
 	}
-	return tasks
+	task.Walk.Block = frame.Block{Start: last, End: file.Size, Every: joined * every}
+	return append(tasks, task)
 }
 
 // balance gives each task, from the costliest down, to the lane that has least so far.

@@ -44,6 +44,29 @@ func TestLanesGetEqualShares(t *testing.T) {
 	}
 }
 
+func TestOneLaneGetsTheEndOfALocalFileUnprobed(t *testing.T) {
+	const records, block = 1200, 100_000
+	opts := options(0, false)
+	opts.Lanes = 3
+	found, err := List(ctx, []string{save(t, t.TempDir(), "data", uniform(records, 999))}, opts)
+	must(t, err)
+	file := found.Tasks[0].Range.Pieces[0].File
+	tasks := appendBlocks(nil, file, block, opts)
+	if last := tasks[len(tasks)-1].Walk; len(tasks) != 9 || last.End-last.Start != file.Size/3 || last.NeedsProbe(file.Size) {
+		t.Errorf("%d blocks, of which the last is %+v", len(tasks), last.Block)
+	}
+	planned, err := Plan(ctx, tasks, 2)
+	must(t, err)
+	var got result
+	for _, r := range planned {
+		from, end := r.Bounds()
+		must(t, scanPart(t, r, from, end, got.add))
+	}
+	if len(planned) != 9 || len(got.steps) != records || got.stored != file.Size {
+		t.Errorf("%d ranges gave %d records and %d bytes", len(planned), len(got.steps), got.stored)
+	}
+}
+
 func TestAFileThatChangesIsAnError(t *testing.T) {
 	dir, file := t.TempDir(), uniform(3000, 1000)
 	path := save(t, dir, "data", file)

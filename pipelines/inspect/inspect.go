@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -96,8 +97,9 @@ func foreignness(err error) *frame.Error {
 	return nil
 }
 
-// surveyAll has each worker take the next range until none is left.
+// surveyAll has each worker take the largest range that is left, so that they finish together.
 func surveyAll(ctx context.Context, plan []ranges.Range, opts exampleschema.Options, workers int) ([]*survey, error) {
+	plan = slices.SortedStableFunc(slices.Values(plan), func(a, b ranges.Range) int { return cmp.Compare(b.Size(), a.Size()) })
 	group, ctx := errgroup.WithContext(ctx)
 	surveys := make([]*survey, workers)
 	var taken atomic.Int64
