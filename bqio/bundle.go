@@ -57,6 +57,8 @@ type route struct {
 	stream    *appender.Appender
 	// lent are the batches that await their release, oldest first.
 	lent []*Batch
+	// stranded is set once any of the route's streams is. No batch is released from then on.
+	stranded bool
 	// counted is how much of the stream is in the counters.
 	countedRows, countedBytes int64
 	// refusal, once set, is why every row of the route fails.
@@ -226,7 +228,7 @@ func (r *route) releaseSettled() {
 		oldest = r.stream.OldestTag()
 	}
 	for ; len(r.lent) > 0 && r.lent[0] != oldest; r.lent[0], r.lent = nil, r.lent[1:] {
-		if release := r.lent[0].release; release != nil {
+		if release := r.lent[0].release; release != nil && !r.stranded {
 			release()
 		}
 	}
@@ -277,6 +279,7 @@ func (w *bundleWriter) settle(ctx context.Context, r *route, result error) ([]ap
 	rowsAppended.Inc(ctx, r.stream.Offset()-r.countedRows)
 	bytesAppended.Inc(ctx, r.stream.Bytes()-r.countedBytes)
 	r.countedRows, r.countedBytes = r.stream.Offset(), r.stream.Bytes()
+	r.stranded = r.stranded || r.stream.Stranded()
 	if errors.Is(result, appender.ErrSchema) {
 		r.refusal = result.Error()
 	} else if !errors.Is(result, appender.ErrRetire) {

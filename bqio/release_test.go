@@ -5,17 +5,16 @@ import (
 	"slices"
 	"testing"
 
+	"google.golang.org/grpc/codes"
+
 	"example.com/recbeam.git/bqio/bqlocal"
 )
 
-// TestABatchIsReleasedOnlyWhenNothingNeedsIt wrecks each batch at its release, while faults force resends.
-func TestABatchIsReleasedOnlyWhenNothingNeedsIt(t *testing.T) {
-	srv := startSinkServer(t)
-	srv.inject(bqlocal.Fault{Action: bqlocal.CutAfter, Method: "AppendRows", Every: 11})
-	srv.inject(bqlocal.Fault{Action: bqlocal.Reject, Method: "AppendRows", Every: 7})
+// writeAndWreck writes 100 batches, wrecks each at its release, and returns how many were released.
+func writeAndWreck(t *testing.T, srv sinkServer) (released int) {
+	t.Helper()
 	bad := []int64{3, 44, 45, 250, 599}
 	var batches []Batch
-	released := 0
 	for from := int64(0); from < 600; from += 6 {
 		batch := idBatch(from, from+6, bad...)
 		batch.OnRelease(func() {
@@ -31,12 +30,31 @@ func TestABatchIsReleasedOnlyWhenNothingNeedsIt(t *testing.T) {
 	job.mustCommit(t)
 
 	srv.wantIDs(idRange(0, 600, bad...))
-	if !slices.Equal(job.failedIDs(), bad) || released != len(batches) {
-		t.Errorf("diverted %v, and released %d batches of %d", job.failedIDs(), released, len(batches))
+	if !slices.Equal(job.failedIDs(), bad) {
+		t.Errorf("diverted %v", job.failedIDs())
 	}
 	for _, row := range job.kept.failed {
 		if string(row.Original) != fmt.Sprint(row.Offset) || !slices.Equal(row.Row, idRow(row.Offset, "far too long", 0)) {
 			t.Errorf("a failed row shares its batch's memory: %+v", row)
 		}
+	}
+	return released
+}
+
+func TestABatchIsReleasedOnlyWhenNoResendNeedsIt(t *testing.T) {
+	srv := startSinkServer(t)
+	srv.inject(bqlocal.Fault{Action: bqlocal.Reject, Method: "AppendRows", Every: 7, Code: codes.Aborted})
+	if released := writeAndWreck(t, srv); released != 100 {
+		t.Errorf("released %d batches of 100", released)
+	}
+}
+
+// gRPC may still be reading the rows that a lost connection was given.
+func TestNoBatchIsReleasedAfterAConnectionIsLost(t *testing.T) {
+	srv := startSinkServer(t)
+	srv.inject(bqlocal.Fault{Action: bqlocal.CutAfter, Method: "AppendRows", Every: 20})
+	// Fewer than 20 requests, of at most 12 rows, were answered by then.
+	if released := writeAndWreck(t, srv); released == 0 || released > 40 {
+		t.Errorf("released %d batches of 100", released)
 	}
 }

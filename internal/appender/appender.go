@@ -82,23 +82,20 @@ type Appender struct {
 	inFlight    int  // how many of the queue were sent on conn and await an answer
 	probing     bool // the last answer was an error
 	reached     bool // the stream has acknowledged something
+	stranded    bool // see Stranded
 
 	offset, bytes int64
 	maxRow        int
-	updated       *storagepb.TableSchema
 }
 
 // New returns an appender. It connects when it first has something to send.
 func New(client *bqclient.Client, cfg Config) *Appender {
 	cfg.RequestBytes, cfg.WindowBytes = cmp.Or(cfg.RequestBytes, RequestBytes), cmp.Or(cfg.WindowBytes, WindowBytes)
-	a := &Appender{cfg: cfg, client: client, offset: cfg.Offset, retrier: client.Policy.NewRetrier(), reached: cfg.Offset > 0}
-	a.useSchema(cfg.Schema)
-	return a
-}
-
-func (a *Appender) useSchema(schema *bqclient.Schema) {
 	const envelope = 128 // tags, lengths, the offset and the trace id
-	a.cfg.Schema, a.maxRow = schema, MaxRequestBytes-proto.Size(schema.Descriptor)-len(a.cfg.Stream)-envelope
+	return &Appender{
+		cfg: cfg, client: client, offset: cfg.Offset, retrier: client.Policy.NewRetrier(), reached: cfg.Offset > 0,
+		maxRow: MaxRequestBytes - proto.Size(cfg.Schema.Descriptor) - len(cfg.Stream) - envelope,
+	}
 }
 
 // Append takes rows, and blocks while the window is full. It keeps the span's memory until the rows are acknowledged.
@@ -114,19 +111,6 @@ func (a *Appender) Drain(ctx context.Context) error {
 	return a.pump(ctx, 0)
 }
 
-// SetSchema drains, and makes schema the one for later rows. The stream and its numbering continue.
-func (a *Appender) SetSchema(ctx context.Context, schema *bqclient.Schema) error {
-	if schema == a.cfg.Schema {
-		return a.err
-	}
-	if err := a.Drain(ctx); err != nil {
-		return err
-	}
-	a.Close()
-	a.useSchema(schema)
-	return nil
-}
-
 // Close drops the connection. The stream lives on, and the appender connects again if it is used again.
 func (a *Appender) Close() {
 	for _, r := range a.queue[:a.inFlight] {
@@ -134,6 +118,7 @@ func (a *Appender) Close() {
 	}
 	a.inFlight = 0
 	if a.conn != nil {
+		a.stranded = a.stranded || len(a.queue) > 0
 		a.conn.Close()
 		a.conn = nil
 	}
@@ -148,9 +133,6 @@ func (a *Appender) Offset() int64 { return a.offset }
 // Bytes returns the size of the rows stored.
 func (a *Appender) Bytes() int64 { return a.bytes }
 
-// UpdatedSchema returns the schema that the service last announced, or nil.
-func (a *Appender) UpdatedSchema() *storagepb.TableSchema { return a.updated }
-
 // Unacked returns the rows that were neither acknowledged nor rejected, in order.
 func (a *Appender) Unacked() []Span {
 	var spans []Span
@@ -159,6 +141,10 @@ func (a *Appender) Unacked() []Span {
 	}
 	return append(spans, a.open.spans...)
 }
+
+// Stranded reports whether a connection was closed with rows unanswered. gRPC may go on reading those, whatever
+// becomes of them here, so their memory must never be used again.
+func (a *Appender) Stranded() bool { return a.stranded }
 
 // OldestTag returns the tag of the first span that Unacked would return, or nil.
 func (a *Appender) OldestTag() any {
@@ -312,9 +298,6 @@ func (a *Appender) answer(ctx context.Context, r *request) (*storagepb.AppendRow
 		defer cancel()
 	}
 	response, err := r.result.FullResponse(ctx)
-	if schema := response.GetUpdatedSchema(); schema != nil {
-		a.updated = schema
-	}
 	if err == nil && len(response.GetRowErrors()) > 0 {
 		err = errors.New("rows were refused")
 	}

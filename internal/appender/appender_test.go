@@ -185,26 +185,6 @@ func TestSchemaThatNeverArrives(t *testing.T) {
 	}
 }
 
-func TestUpdatedSchemaAndSetSchema(t *testing.T) {
-	s := &scriptedStream{}
-	var columns []int
-	s.script = func(_ int, r req) (reply, error) {
-		columns = append(columns, len(r.GetProtoRows().GetWriterSchema().GetProtoDescriptor().GetField()))
-		response := s.store(r)
-		response.UpdatedSchema = &storagepb.TableSchema{Fields: []*storagepb.TableFieldSchema{{Name: "a"}, {Name: "b"}}}
-		return response, nil
-	}
-	a := s.start(t, Config{}, patient)
-	wider, _ := bqclient.ParseSchema(`[{"name":"a","type":"STRING"},{"name":"b","type":"STRING"}]`)
-	span, _ := numbered(1)
-	if err := errors.Join(a.Append(t.Context(), span), a.SetSchema(t.Context(), wider), write(t.Context(), a, span)); err != nil {
-		t.Fatal(err)
-	}
-	if rows, _ := s.seen(); len(rows) != 2 || !slices.Equal(columns, []int{1, 2}) || len(a.UpdatedSchema().GetFields()) != 2 {
-		t.Errorf("stored %v under descriptors with %v columns; announced %v", rows, columns, a.UpdatedSchema())
-	}
-}
-
 // The server reads nothing, so flow control blocks the send itself.
 func TestDeafConnectionIsReplaced(t *testing.T) {
 	s := &scriptedStream{deaf: 1}

@@ -10,7 +10,9 @@ import (
 
 	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
 	"cloud.google.com/go/bigquery/storage/managedwriter"
+	"github.com/googleapis/gax-go/v2"
 	"google.golang.org/api/option"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -156,7 +158,8 @@ func (c *Client) Connect(ctx context.Context, stream string, descriptor *descrip
 	}
 	if err == nil {
 		managed, err = client.NewManagedStream(life, managedwriter.WithStreamName(stream), managedwriter.WithSchemaDescriptor(descriptor),
-			managedwriter.EnableWriteRetries(false), managedwriter.WithTraceID("recbeam"))
+			managedwriter.EnableWriteRetries(false), managedwriter.WithTraceID("recbeam"),
+			managedwriter.WithAppendRowsCallOption(gax.WithGRPCOptions(grpc.ForceCodecV2(newAppendCodec()))))
 		if err != nil {
 			err = status.Error(codes.Unavailable, err.Error())
 		}
