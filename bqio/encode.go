@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"sync"
 
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/core/util/reflectx"
@@ -72,6 +73,7 @@ type batcher struct {
 	open     map[string]*openBatch // by the element's key
 	last     *openBatch
 	buffered int
+	spares   *sync.Pool // of *[]byte
 }
 
 // openBatch keeps its rows as ends in one buffer, which may yet move as it grows.
@@ -86,7 +88,9 @@ type openBatch struct {
 	size       int
 }
 
-func (b *batcher) reset() { b.open, b.last, b.buffered = map[string]*openBatch{}, nil, 0 }
+func (b *batcher) reset() {
+	b.open, b.last, b.buffered, b.spares = map[string]*openBatch{}, nil, 0, cmp.Or(b.spares, new(sync.Pool))
+}
 
 func (b *batcher) add(at beam.EventTime, key string, v any, emit func(beam.EventTime, Batch)) error {
 	v = rowcodec.Unwrap(v)
@@ -108,13 +112,21 @@ func (b *batcher) add(at beam.EventTime, key string, v any, emit func(beam.Event
 		rows, bytes := len(o.ends), len(o.data)
 		b.emit(o, emit)
 		if len(b.open) == 1 { // the next batch is likely to be as full
-			o.data, o.ends = make([]byte, 0, bytes+bytes/16), make([]int, 0, rows)
+			o.data, o.ends = b.buffer(bytes+bytes/16), make([]int, 0, rows)
 		}
 	}
 	if b.buffered >= maxBuffered {
 		b.flush(emit)
 	}
 	return nil
+}
+
+// buffer returns memory that the sink has released, or else new memory of the given size.
+func (b *batcher) buffer(size int) []byte {
+	if spare, ok := b.spares.Get().(*[]byte); ok {
+		return (*spare)[:0]
+	}
+	return make([]byte, 0, size)
 }
 
 func (b *batcher) batchFor(key string) *openBatch {
@@ -161,6 +173,9 @@ func (b *batcher) emit(o *openBatch, emit func(beam.EventTime, Batch)) {
 		start := 0
 		for i, end := range o.ends {
 			batch.Rows[i], start = o.data[start:end:end], end
+		}
+		if data := o.data; o.size >= appender.RequestBytes {
+			batch.release = func() { b.spares.Put(&data) }
 		}
 	}
 	if o.size > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/big"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -222,6 +223,28 @@ func TestBatcherKeepsEveryRowAndBoundsItsMemory(t *testing.T) {
 		if b.flush(emit); emitted != 4000 {
 			t.Errorf("%d tables: %d rows came out, want 4000", tables, emitted)
 		}
+	}
+}
+
+func TestBatcherReusesOnlyReleasedMemory(t *testing.T) {
+	schema, err := schemaFor(reflect.TypeFor[reading](), nil)
+	succeed(t, err)
+	b := batcher{Table: sinkTable, Schema: schema}
+	var kept, copies [][]byte
+	batches := 0
+	emit := func(_ beam.EventTime, batch Batch) {
+		if batches++; batches%2 == 0 && batch.release != nil {
+			batch.release()
+			return
+		}
+		kept, copies = append(kept, batch.Rows[0]), append(copies, slices.Clone(batch.Rows[0]))
+	}
+	b.reset()
+	for i := range 1000 {
+		succeed(t, b.add(0, "", reading{ID: int64(i), Tag: strings.Repeat("x", 10_000)}, emit))
+	}
+	if b.flush(emit); len(kept) < 4 || !reflect.DeepEqual(kept, copies) {
+		t.Errorf("of %d batches that were not released, some were overwritten", len(kept))
 	}
 }
 

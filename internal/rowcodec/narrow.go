@@ -12,9 +12,8 @@ import (
 type Narrower struct {
 	// Schema is the rows' schema without the missing columns.
 	Schema bigquery.Schema
-	// Missing names the columns that the table lacks, as dotted paths.
-	Missing []string
 
+	lacking bool           // some column is missing, at any depth
 	columns []narrowColumn // by old field number, less one
 }
 
@@ -33,18 +32,16 @@ func Narrow(rows, table bigquery.Schema) *Narrower {
 	for i, f := range rows {
 		kept, found := *f, have[strings.ToLower(f.Name)]
 		if found == nil {
-			n.Missing = append(n.Missing, f.Name)
+			n.lacking = true
 			continue
 		}
 		if f.Type == bigquery.RecordFieldType && found.Type == f.Type {
 			nested := Narrow(f.Schema, found.Schema)
-			for _, path := range nested.Missing {
-				n.Missing = append(n.Missing, f.Name+"."+path)
-			}
+			n.lacking = n.lacking || nested.lacking
 			if len(nested.Schema) == 0 {
 				continue
 			}
-			if len(nested.Missing) > 0 {
+			if nested.lacking {
 				kept.Schema, n.columns[i].nested = nested.Schema, nested
 			}
 		}

@@ -22,7 +22,6 @@ func TestNarrow(t *testing.T) {
 	}
 	e := mustNew(t, wide{})
 	n := Narrow(e.Schema(), mustNew(t, table).Schema())
-	expect(t, fmt.Sprint(n.Missing), "[Extra Parts.New]")
 	narrow := func(v wide) string {
 		row, err := e.Append(nil, v)
 		if err != nil {

@@ -226,6 +226,14 @@ func TestLengthBoundaries(t *testing.T) {
 	}
 }
 
+func TestInvalidTextIsFoundAnywhere(t *testing.T) {
+	for at := range 20 {
+		before, after := strings.Repeat("a", at), strings.Repeat("b", 19-at)
+		expect(t, encode(t, holding(before+"\x80"+after), nil), "failed: column V: ...UTF-8")
+		expect(t, encode(t, holding(before+"é"+after), nil), "V="+before+"é"+after)
+	}
+}
+
 func TestNumericRoundsAsTheClientLibraryDoes(t *testing.T) {
 	rapid.Check(t, func(rt *rapid.T) {
 		r := big.NewRat(rapid.Int64().Draw(rt, "num"), rapid.OneOf(rapid.Int64Min(1), rapid.Just[int64](2e9)).Draw(rt, "denom"))

@@ -1,11 +1,13 @@
 package rowcodec
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math/big"
 	"reflect"
 	"time"
+	"unicode/utf8"
 	"unsafe"
 
 	"cloud.google.com/go/bigquery"
@@ -45,6 +47,14 @@ type fieldPlan struct {
 	offset uintptr
 	prefix uint64 // the tag; 0 for a list, whose reader writes its own
 	read   reader
+	plain  reflect.Kind // String, Int64 or Float64 if the value is stored as it is, and needs no hop
+}
+
+// plainKinds are the fields that most rows are made of, with the column type that holds each unchanged.
+var plainKinds = map[reflect.Type]bigquery.FieldType{
+	reflect.TypeFor[string]():  bigquery.StringFieldType,
+	reflect.TypeFor[int64]():   bigquery.IntegerFieldType,
+	reflect.TypeFor[float64](): bigquery.FloatFieldType,
 }
 
 func structReader(t reflect.Type, schema bigquery.Schema, prefix string) (reader, error) {
@@ -69,6 +79,19 @@ func structReader(t reflect.Type, schema bigquery.Schema, prefix string) (reader
 	return func(b []byte, p unsafe.Pointer) ([]byte, error) {
 		for i := range plans {
 			f := &plans[i]
+			// These cases spare the common fields four calls each.
+			switch at := unsafe.Add(p, f.offset); {
+			case f.plain == reflect.String && isShortASCII(*(*string)(at)):
+				s := *(*string)(at)
+				b = append(append(binary.AppendUvarint(b, f.prefix), byte(len(s))), s...)
+				continue
+			case f.plain == reflect.Int64:
+				b = binary.AppendUvarint(binary.AppendUvarint(b, f.prefix), *(*uint64)(at))
+				continue
+			case f.plain == reflect.Float64:
+				b = binary.LittleEndian.AppendUint64(binary.AppendUvarint(b, f.prefix), *(*uint64)(at))
+				continue
+			}
 			out, err := f.append(b, p)
 			if err == nil {
 				b = out
@@ -78,6 +101,22 @@ func structReader(t reflect.Type, schema bigquery.Schema, prefix string) (reader
 		}
 		return b, nil
 	}, nil
+}
+
+// isShortASCII reports whether s is valid UTF-8 at a glance, and its length takes one byte.
+func isShortASCII(s string) bool {
+	if len(s) >= utf8.RuneSelf {
+		return false
+	}
+	var bits uint64
+	b := unsafe.Slice(unsafe.StringData(s), len(s))
+	for ; len(b) >= 8; b = b[8:] {
+		bits |= binary.LittleEndian.Uint64(b)
+	}
+	for _, c := range b {
+		bits |= uint64(c)
+	}
+	return bits&0x8080808080808080 == 0
 }
 
 func planField(t reflect.Type, f structField, c column) (plan fieldPlan, err error) {
@@ -97,6 +136,9 @@ func planField(t reflect.Type, f structField, c column) (plan fieldPlan, err err
 	default:
 		plan.prefix = c.tag()
 		plan.read, err = valueReader(t, c, f.json)
+		if plainKinds[t] == c.Type && plan.hops == nil {
+			plan.plain = t.Kind()
+		}
 	}
 	return plan, err
 }
