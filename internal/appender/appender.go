@@ -51,6 +51,9 @@ const (
 	MaxRequestBytes = 20 << 20
 
 	windowRequests = 256 // below managedwriter's own limit, so that it never blocks
+
+	// Rows of bulkyRow bytes cost little but the request that carries them, so theirs are bulkyFactor times as large.
+	bulkyRow, bulkyFactor = 32 << 10, 4
 )
 
 // Config describes a stream and how to write to it.
@@ -86,6 +89,7 @@ type Appender struct {
 
 	offset, bytes int64
 	maxRow        int
+	bulkyRequest  int // what cfg.RequestBytes is for other rows
 }
 
 // New returns an appender. It connects when it first has something to send.
@@ -94,7 +98,8 @@ func New(client *bqclient.Client, cfg Config) *Appender {
 	const envelope = 128 // tags, lengths, the offset and the trace id
 	return &Appender{
 		cfg: cfg, client: client, offset: cfg.Offset, retrier: client.Policy.NewRetrier(), reached: cfg.Offset > 0,
-		maxRow: MaxRequestBytes - proto.Size(cfg.Schema.Descriptor) - len(cfg.Stream) - envelope,
+		maxRow:       MaxRequestBytes - proto.Size(cfg.Schema.Descriptor) - len(cfg.Stream) - envelope,
+		bulkyRequest: cfg.RequestBytes * bulkyFactor,
 	}
 }
 
@@ -160,7 +165,11 @@ func (a *Appender) OldestTag() any {
 // pack cuts a span into requests. A request may run a quarter over its size, so that a batch of about that size does
 // not leave a crumb behind. A larger row goes alone.
 func (a *Appender) pack(span Span) {
-	limit := a.cfg.RequestBytes + a.cfg.RequestBytes/4
+	aim := a.cfg.RequestBytes
+	if len(span.Rows) > 0 && len(span.Rows[0]) >= bulkyRow {
+		aim = a.bulkyRequest
+	}
+	limit := aim + aim/4
 	start, size := 0, 0
 	for i, row := range span.Rows {
 		if a.open.bytes+size+rowSize(row) > limit {
@@ -171,7 +180,7 @@ func (a *Appender) pack(span Span) {
 		size += rowSize(row)
 	}
 	a.open.add(span.slice(start, len(span.Rows)), size)
-	if a.open.bytes >= a.cfg.RequestBytes-a.cfg.RequestBytes/4 {
+	if a.open.bytes >= aim-aim/4 {
 		a.closeRequest()
 	}
 }
@@ -222,8 +231,8 @@ func (a *Appender) maySend() bool {
 		return false
 	}
 	// A large row travels with nothing else in flight: it may well be refused, and take the connection with it.
-	large := max(a.cfg.RequestBytes*2, RequestBytes*2)
-	if a.queue[0].bytes > large || a.queue[a.inFlight].bytes > large {
+	large := func(r *request) bool { return r.rows == 1 && r.bytes > 2*max(a.cfg.RequestBytes, RequestBytes) }
+	if large(a.queue[0]) || large(a.queue[a.inFlight]) {
 		return false
 	}
 	flying := 0

@@ -10,6 +10,7 @@ import (
 	"cloud.google.com/go/bigquery/storage/apiv1/storagepb"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"example.com/recbeam.git/internal/bqclient"
 )
@@ -224,5 +225,29 @@ func TestSmallSpansShareARequest(t *testing.T) {
 	}
 	if rows, _ := s.seen(); len(rows) != 3000 || s.requests != 2 {
 		t.Errorf("stored %d rows in %d requests", len(rows), s.requests)
+	}
+}
+
+func TestBulkyRowsGoInLargerRequestsUntilOneIsTooLarge(t *testing.T) {
+	for limit, want := range map[int]int{4 << 20: 4, 2 << 20: 12} {
+		s := &scriptedStream{}
+		s.script = func(_ int, r req) (reply, error) {
+			if proto.Size(r) > limit {
+				return refusal(codes.InvalidArgument, "request too large"), nil
+			}
+			return s.store(r), nil
+		}
+		a := s.start(t, Config{RequestBytes: RequestBytes, WindowBytes: 1}, patient)
+		for range 120 {
+			if err := a.Append(t.Context(), Span{Rows: [][]byte{make([]byte, 105_000)}}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := a.Drain(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if rows, _ := s.seen(); len(rows) != 120 || s.requests > want {
+			t.Errorf("limit %d: stored %d rows in %d requests", limit, len(rows), s.requests)
+		}
 	}
 }

@@ -123,7 +123,7 @@ func (a *Appender) shrink(cause error) error {
 	if head.rows == 1 {
 		return a.reject(map[int]string{0: fmt.Sprintf("the row takes %d bytes: %s", head.bytes-rowOverhead, bqclient.Brief(cause))})
 	}
-	a.cfg.RequestBytes = min(a.cfg.RequestBytes, head.bytes/2)
+	a.cfg.RequestBytes, a.bulkyRequest = min(a.cfg.RequestBytes, head.bytes/2), min(a.bulkyRequest, head.bytes/2)
 	front := head.filter(func(i int, _ Span) bool { return i < head.rows/2 })
 	back := head.filter(func(i int, _ Span) bool { return i >= head.rows/2 })
 	// A connection's first request also carries the descriptor, so one that is too large now may have been stored before.

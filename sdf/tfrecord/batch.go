@@ -36,7 +36,7 @@ func (d Damage) String() string {
 	return fmt.Sprintf("%s: skipped %d bytes: %s", where, d.Length, d.Reason)
 }
 
-// A Batch is about 1 MiB of consecutive records of one file. It may be empty: every file gives at least one.
+// A Batch is about 512 KiB of consecutive records of one file. It may be empty: every file gives at least one.
 //
 // A Batch has a coder of its own, so it can be an element or a part of a KV, but not a field of another element.
 type Batch struct {

@@ -46,7 +46,7 @@ func ReadCompression(c Compression) ReadOption {
 }
 
 // ReadSplitSize makes ranges of about n stored bytes. By default they have up to 64 MiB, and files of up to
-// 256 MiB stay whole when there are many of them.
+// 256 MiB stay whole when there are many of them. With ReadLanes, the last range of a local file has up to 1 GiB.
 func ReadSplitSize(n int64) ReadOption {
 	mustBePositive("ReadSplitSize", n)
 	return func(o *readOptions) { o.SplitSize = min(n, 1<<60) }
