@@ -128,7 +128,7 @@ func storeFor(path string) store {
 // Stat describes the file at path. If there is none, the error is fs.ErrNotExist.
 func Stat(ctx context.Context, path string) (Object, error) {
 	o, err := storeFor(path).stat(ctx, path)
-	return o, named(path, err)
+	return o, Named(path, err)
 }
 
 // Open opens exactly the version o. The caller expects to read no further than end, and nothing past it is fetched ahead.
@@ -153,12 +153,12 @@ func ReadFile(ctx context.Context, path string, maxBytes int64) ([]byte, error) 
 func ReadObject(ctx context.Context, o Object) ([]byte, error) {
 	r, err := Open(ctx, o, o.Size)
 	if err != nil {
-		return nil, named(o.Path, err)
+		return nil, Named(o.Path, err)
 	}
 	defer r.Close()
 	data := make([]byte, o.Size)
 	if _, err := r.ReadAt(data, 0); err != nil {
-		return nil, named(o.Path, err)
+		return nil, Named(o.Path, err)
 	}
 	return data, nil
 }
@@ -175,7 +175,7 @@ func ListPrefix(ctx context.Context, prefix string) ([]Object, error) {
 // Create starts a file, and any local folders that lead to it.
 func Create(ctx context.Context, path string) (Writer, error) {
 	w, err := storeFor(path).create(ctx, path)
-	return w, named(path, err)
+	return w, Named(path, err)
 }
 
 // Rename moves a file within one kind of storage, replacing any file at to. In a bucket it copies and then deletes.
@@ -193,12 +193,13 @@ func Rename(ctx context.Context, from, to string) error {
 // Remove deletes a file, or an empty local folder. That it is already gone is no error.
 func Remove(ctx context.Context, path string) error {
 	if err := storeFor(path).remove(ctx, path); !errors.Is(err, fs.ErrNotExist) {
-		return named(path, err)
+		return Named(path, err)
 	}
 	return nil
 }
 
-func named(path string, err error) error {
+// Named puts a file's path before err, unless that is nil.
+func Named(path string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -164,12 +164,12 @@ type gcsWriter struct {
 
 func (w *gcsWriter) Write(p []byte) (int, error) {
 	n, err := w.upload.Write(p)
-	return n, named(w.path, w.client.explain(err))
+	return n, Named(w.path, w.client.explain(err))
 }
 
 func (w *gcsWriter) Close() error {
 	defer w.cancel()
-	return named(w.path, w.client.explain(w.upload.Close()))
+	return Named(w.path, w.client.explain(w.upload.Close()))
 }
 
 func (w *gcsWriter) Abort() { w.cancel() }

@@ -67,7 +67,7 @@ func (s localStore) walk(ctx context.Context, q query, below string, above []fs.
 	}
 	entries, err := os.ReadDir(folder)
 	if err = cmp.Or(err, ctx.Err()); err != nil {
-		return nil, named(folder, bare(err))
+		return nil, Named(folder, bare(err))
 	}
 	for _, entry := range entries {
 		rel := below + entry.Name()
@@ -82,7 +82,7 @@ func (s localStore) walk(ctx context.Context, q query, below string, above []fs.
 			if o, err := s.stat(ctx, path); err == nil {
 				found = append(found, o)
 			} else if !q.lenient || !errors.Is(err, fs.ErrNotExist) {
-				return nil, named(path, err)
+				return nil, Named(path, err)
 			}
 		case q.deep:
 			if found, err = s.walk(ctx, q, rel+"/", append(above, info), found); err != nil {
@@ -165,7 +165,7 @@ type localWriter struct {
 func (w *localWriter) Write(p []byte) (int, error) {
 	n, err := w.file.Write(p)
 	w.err = cmp.Or(w.err, bare(err))
-	return n, named(w.path, bare(err))
+	return n, Named(w.path, bare(err))
 }
 
 func (w *localWriter) Close() error {
@@ -176,7 +176,7 @@ func (w *localWriter) Close() error {
 	if err != nil {
 		w.Abort()
 	}
-	return named(w.path, bare(err))
+	return Named(w.path, bare(err))
 }
 
 func (w *localWriter) Abort() {

@@ -21,7 +21,7 @@ type Listing struct {
 	Skipped []string
 }
 
-var sidecars = []string{".json", ".txt", ".md", ".pbtxt", ".idx", ".index", ".crc", ".spec"}
+var sidecars = []string{".json", ".jsonl", ".txt", ".md", ".pbtxt", ".idx", ".index", ".crc", ".spec"}
 
 func isSidecar(name string) bool {
 	return slices.Contains(sidecars, strings.ToLower(path.Ext(name)))
@@ -89,7 +89,7 @@ func (m *matcher) add(ctx context.Context, pattern string) error {
 		return errors.New("the input pattern is empty")
 	}
 	m.passed = nil
-	parts := splitList(pattern)
+	parts := SplitList(pattern)
 	// In "gs://a,gs://b" the whole is no name at all, and asking for it could fail in other ways than "not found".
 	if len(parts) == 1 || strings.Count(pattern, "://") < 2 {
 		found, err := m.find(ctx, pattern)
@@ -120,8 +120,8 @@ func (m *matcher) noMatch(pattern string) error {
 	return fmt.Errorf("no file matches %s", pattern)
 }
 
-// splitList cuts a list at the commas that are outside braces and brackets.
-func splitList(list string) []string {
+// SplitList cuts a list at the commas that are outside braces and brackets.
+func SplitList(list string) []string {
 	depth := 0
 	var parts []string
 	start := 0
@@ -160,11 +160,11 @@ func (m *matcher) find(ctx context.Context, pattern string) ([]Object, error) {
 	}
 	// A store may refuse to say whether a name exists, and still allow a listing.
 	if !errors.Is(statErr, fs.ErrNotExist) && !errors.Is(statErr, fs.ErrPermission) {
-		return nil, named(pattern, statErr)
+		return nil, Named(pattern, statErr)
 	}
 	found, err := m.expand(ctx, s, pattern)
 	if len(found) == 0 && err == nil && errors.Is(statErr, fs.ErrPermission) {
-		err = named(pattern, statErr)
+		err = Named(pattern, statErr)
 	}
 	return found, err
 }

@@ -135,12 +135,12 @@ func TestMatchRefusesWhatCannotBeRead(t *testing.T) {
 func FuzzSplitList(f *testing.F) {
 	f.Add("a,{b,c},[d,e],,f{,")
 	f.Fuzz(func(t *testing.T, list string) {
-		parts := splitList(list)
+		parts := SplitList(list)
 		if got, want := strings.ReplaceAll(strings.Join(parts, ""), ",", ""), strings.ReplaceAll(list, ",", ""); got != want {
 			t.Errorf("parts %q do not add up to %q", parts, list)
 		}
 		for _, part := range parts {
-			if again := splitList(part); len(again) != 1 || again[0] != part {
+			if again := SplitList(part); len(again) != 1 || again[0] != part {
 				t.Errorf("part %q splits again, into %q", part, again)
 			}
 		}

@@ -57,11 +57,11 @@ func (s pluginStore) list(ctx context.Context, q query) ([]Object, error) {
 
 func (s pluginStore) glob(ctx context.Context, pattern string, want func(file string) bool) ([]Object, error) {
 	if plugin == nil {
-		return nil, named(pattern, errNoPlugin)
+		return nil, Named(pattern, errNoPlugin)
 	}
 	files, err := plugin.Glob(ctx, pattern)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, named(pattern, err)
+		return nil, Named(pattern, err)
 	}
 	var found []Object
 	for _, file := range files {
@@ -70,7 +70,7 @@ func (s pluginStore) glob(ctx context.Context, pattern string, want func(file st
 		}
 		o, err := s.stat(ctx, file)
 		if err != nil {
-			return nil, named(file, err)
+			return nil, Named(file, err)
 		}
 		found = append(found, o)
 	}
@@ -148,7 +148,7 @@ func (w *pluginWriter) Close() error {
 		return fmt.Errorf("%s: %w", w.path, fs.ErrClosed)
 	}
 	w.closed = true
-	return named(w.path, w.WriteCloser.Close())
+	return Named(w.path, w.WriteCloser.Close())
 }
 
 func (w *pluginWriter) Abort() {

@@ -38,7 +38,7 @@ func (w *s3Writer) Write(p []byte) (n int, err error) {
 		w.buf = append(w.buf, p[n:n+take]...)
 		n += take
 	}
-	return n, named(w.at.with(w.at.key), w.err)
+	return n, Named(w.at.with(w.at.key), w.err)
 }
 
 func (w *s3Writer) sendPart() error {
@@ -63,9 +63,9 @@ func (w *s3Writer) sendPart() error {
 func (w *s3Writer) Close() error {
 	defer w.Abort()
 	if w.err != nil {
-		return named(w.at.with(w.at.key), w.err)
+		return Named(w.at.with(w.at.key), w.err)
 	}
-	return named(w.at.with(w.at.key), w.publish())
+	return Named(w.at.with(w.at.key), w.publish())
 }
 
 func (w *s3Writer) publish() error {

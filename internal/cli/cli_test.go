@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"flag"
 	"io/fs"
 	"os"
@@ -96,5 +97,18 @@ func TestAdviceNamesFlagsThatExist(t *testing.T) {
 		if !strings.Contains(source.String(), option) {
 			t.Errorf("nothing mentions %s", option)
 		}
+	}
+}
+
+func TestWorkersElsewhereGetEveryInputAsAnAbsolutePath(t *testing.T) {
+	t.Chdir(t.TempDir())
+	here, err := os.Getwd()
+	if err := errors.Join(err, os.WriteFile("x,y", nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	patterns := []string{"a,/b,c{1,2}", "x,y", "gs://b/p,q"}
+	want := []string{here + "/a", "/b", here + "/c{1,2}", here + "/x,y", "gs://b/p,q"}
+	if err := runner("flink").locateInputs(&patterns); err != nil || !slices.Equal(patterns, want) {
+		t.Errorf("got %q, %v", patterns, err)
 	}
 }

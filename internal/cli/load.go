@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/apache/beam/sdks/v2/go/pkg/beam"
+
 	"example.com/recbeam.git/bqio"
 	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/bqclient"
@@ -13,7 +15,6 @@ import (
 	"example.com/recbeam.git/pipelines/load"
 	"example.com/recbeam.git/sdf/tfrecord"
 	"example.com/recbeam.git/transforms/tfexample"
-	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 )
 
 func init() {
@@ -77,10 +78,8 @@ func (c *loadCommand) check() error {
 	if err := c.place.resolveFor(c.runner); err != nil {
 		return err
 	}
-	for i := range c.input.patterns {
-		if err := c.runner.locate("input", &c.input.patterns[i]); err != nil {
-			return err
-		}
+	if err := c.runner.locateInputs(&c.input.patterns); err != nil {
+		return err
 	}
 	return c.runner.locate("dead_letter", &c.deadLetter)
 }

@@ -9,10 +9,11 @@ import (
 	"runtime"
 	"strings"
 
-	"example.com/recbeam.git/internal/blob"
-	"example.com/recbeam.git/internal/localrun"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam"
 	"github.com/apache/beam/sdks/v2/go/pkg/beam/options/jobopts"
+
+	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/localrun"
 
 	// Each of these registers a runner.
 	_ "github.com/apache/beam/sdks/v2/go/pkg/beam/runners/dataflow"
@@ -94,6 +95,28 @@ func (r runner) locate(flagName string, path *string) error {
 	folder, err := os.Getwd()
 	*path = folder + string(filepath.Separator) + *path // not Join, which would drop a prefix's last slash
 	return err
+}
+
+// locateInputs is locate for patterns, of which each may be a list with commas.
+func (r runner) locateInputs(patterns *[]string) error {
+	if r.worksHere() {
+		return nil
+	}
+	var located []string
+	for _, pattern := range *patterns {
+		parts := blob.SplitList(pattern)
+		if named, _ := filepath.Glob(pattern); len(named) > 0 || len(parts) == 0 || !blob.IsLocal(pattern) {
+			parts = []string{pattern}
+		}
+		for _, part := range parts {
+			if err := r.locate("input", &part); err != nil {
+				return err
+			}
+			located = append(located, part)
+		}
+	}
+	*patterns = located
+	return nil
 }
 
 func (r runner) run(ctx context.Context, p *beam.Pipeline) (beam.PipelineResult, error) {

@@ -88,7 +88,7 @@ var cursors = sync.Pool{New: func() any { return new(frame.Cursor) }}
 func withCursor(ctx context.Context, o blob.Object, end int64, opts frame.Options, use func(*frame.Cursor) error) error {
 	file, err := blob.Open(ctx, o, end)
 	if err != nil {
-		return named(o.Path, err)
+		return blob.Named(o.Path, err)
 	}
 	return withCursorOn(ctx, file, o, opts, use)
 }
@@ -100,7 +100,7 @@ func withCursorOn(ctx context.Context, file blob.Reader, o blob.Object, opts fra
 	defer cursors.Put(c)
 	defer c.Shrink()
 	c.OpenFile(cancellable{ctx, file}, o.Size, opts)
-	return named(o.Path, use(c))
+	return blob.Named(o.Path, use(c))
 }
 
 // cancellable stops any long walk at its next read.

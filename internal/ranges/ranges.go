@@ -84,10 +84,3 @@ func (r *Range) String() string {
 	}
 	return fmt.Sprintf("%s and %d more files", r.Pieces[0].Path, len(r.Pieces)-1)
 }
-
-func named(path string, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", path, err)
-}

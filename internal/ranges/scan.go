@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 
+	"example.com/recbeam.git/internal/blob"
 	"example.com/recbeam.git/internal/frame"
 )
 
@@ -93,7 +94,7 @@ func (s *scanner) scanPiece(ctx context.Context, i int, from int64) error {
 	}
 	file, err := s.files.open(ctx, i)
 	if err != nil {
-		return named(p.Path, err)
+		return blob.Named(p.Path, err)
 	}
 	err = withCursorOn(ctx, file, p.Object, s.opts, func(c *frame.Cursor) error { return s.read(c, from) })
 	if s.deliveryErr != nil {
