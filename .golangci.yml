@@ -22,6 +22,7 @@ linters:
             - "**/internal/**"
             - "!**/internal/cli/**"
             - "!**/internal/beamkit/**"
+            - "!**/internal/failures/**"
             - "!**/internal/localrun/**"
             - "!**/sdf/**"
             - "**/bqio/bqlocal/**"
@@ -29,7 +30,14 @@ linters:
             - pkg: github.com/apache/beam
               desc: this package is built and tested without Beam
         internal-comes-first:
-          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/tabletest/**", "!**/bqio/**", "!**/sdf/**", "!$test"]
+          files:
+            - "**/internal/**"
+            - "!**/internal/cli/**"
+            - "!**/internal/failures/**"
+            - "!**/internal/tabletest/**"
+            - "!**/bqio/**"
+            - "!**/sdf/**"
+            - "!$test"
           deny:
             - { pkg: example.com/recbeam.git/sdf, desc: imports point to earlier layers }
             - { pkg: example.com/recbeam.git/bqio, desc: imports point to earlier layers }
@@ -68,7 +76,7 @@ linters:
     presets: [std-error-handling]
     rules:
       # The catalogue quotes Beam's messages, capitals included, so that people who search for them find it.
-      - { path: pipelines/failures/, linters: [staticcheck], text: ST1005 }
+      - { path: internal/failures/, linters: [staticcheck], text: ST1005 }
 
 formatters:
   enable: [gofmt]

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/recbeam.git/internal/failures"
 	"example.com/recbeam.git/internal/localrun"
-	"example.com/recbeam.git/pipelines/failures"
 )
 
 // TestFailures is the matrix: every scenario, broken and fixed, on each runner.

@@ -25,15 +25,9 @@ func Dir(path string) Option { return func(c *config) { c.dir = path } }
 // Ports sets the loopback ports of the REST and gRPC APIs. The default, 0, takes any free port.
 func Ports(rest, grpc int) Option { return func(c *config) { c.restPort, c.grpcPort = rest, grpc } }
 
-// NoSync never waits for the disk. The data still survives a crash of the process, but not of the machine.
-func NoSync() Option { return func(c *config) { c.noSync = true } }
-
 // DiscardPending deletes the rows of uncommitted PENDING streams at Start and at Close, without waiting for
 // them to expire. It suits a server whose only writers live and die with it.
 func DiscardPending() Option { return func(c *config) { c.discardPending = true } }
-
-// Clock sets the server's source of time, which must be safe for concurrent use. See also [Server.Advance].
-func Clock(now func() time.Time) Option { return func(c *config) { c.now = now } }
 
 // WithLimits changes limits and quotas.
 func WithLimits(l Limits) Option { return func(c *config) { c.limits = l } }

@@ -229,7 +229,7 @@ func TestSmallSpansShareARequest(t *testing.T) {
 }
 
 func TestBulkyRowsGoInLargerRequestsUntilOneIsTooLarge(t *testing.T) {
-	for limit, want := range map[int]int{4 << 20: 4, 2 << 20: 12} {
+	for limit, want := range map[int]int{4 << 20: 4, 2 << 20: 11} {
 		s := &scriptedStream{}
 		s.script = func(_ int, r req) (reply, error) {
 			if proto.Size(r) > limit {

@@ -8,6 +8,8 @@ import (
 
 	"cloud.google.com/go/bigquery"
 	"github.com/apache/arrow-go/v18/arrow"
+
+	"example.com/recbeam.git/internal/bqclient"
 )
 
 var arrowTypes = map[bigquery.FieldType]arrow.DataType{
@@ -32,7 +34,7 @@ func Fields(schema bigquery.Schema) ([]arrow.Field, error) {
 	fields := make([]arrow.Field, len(schema))
 	for i, f := range schema {
 		t := arrowTypes[f.Type]
-		if children := Children(f); len(children) > 0 {
+		if children := bqclient.Members(f); len(children) > 0 {
 			inner, err := Fields(children)
 			if err != nil {
 				return nil, err

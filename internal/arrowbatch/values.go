@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"cloud.google.com/go/bigquery"
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 )
@@ -68,14 +67,6 @@ func Texts(column arrow.Array) (func(dst []byte, i int) []byte, error) {
 // Unexpected is the error for a column whose Arrow type is not the one that BigQuery documents.
 func Unexpected(column arrow.Array) error {
 	return fmt.Errorf("the service sent the unexpected Arrow type %s", column.DataType())
-}
-
-// Children returns the fields of a RECORD, or the two ends of a RANGE.
-func Children(field *bigquery.FieldSchema) bigquery.Schema {
-	if field.Type == bigquery.RangeFieldType && field.RangeElementType != nil {
-		return bigquery.Schema{{Name: "start", Type: field.RangeElementType.Type}, {Name: "end", Type: field.RangeElementType.Type}}
-	}
-	return field.Schema
 }
 
 // Column returns a batch's column by name, ignoring case as BigQuery does.

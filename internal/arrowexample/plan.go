@@ -14,6 +14,7 @@ import (
 	"cloud.google.com/go/bigquery"
 
 	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/internal/exampleschema"
 )
 
@@ -195,7 +196,7 @@ func (p *Plan) add(path []*bigquery.FieldSchema, prefix string) error {
 	if l.name, l.featureList, ok = described(f); !ok {
 		l.name = prefix + f.Name
 	}
-	children := arrowbatch.Children(f)
+	children := bqclient.Members(f)
 	switch {
 	case l.featureList && len(children) == 1 && f.Repeated:
 		l.path = append(slices.Clone(path), children[0])

@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/bqclient"
 	"example.com/recbeam.git/internal/rowcodec"
 )
 
@@ -170,8 +171,8 @@ func bindValue(c *bigquery.FieldSchema, column arrow.Array, t reflect.Type, asJS
 		return func(dst reflect.Value, i int) error { return json.Unmarshal(text(nil, i), dst.Addr().Interface()) }, err
 	case c.Type == bigquery.RangeFieldType && t == reflect.TypeFor[bigquery.RangeValue]():
 		return bindRange(c, column)
-	case len(arrowbatch.Children(c)) > 0 && rowcodec.IsRecord(t):
-		return bindRecord(arrowbatch.Children(c), column, t)
+	case len(bqclient.Members(c)) > 0 && rowcodec.IsRecord(t):
+		return bindRecord(bqclient.Members(c), column, t)
 	}
 	return bindScalar(c.Type, column, t)
 }

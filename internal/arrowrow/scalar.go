@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"example.com/recbeam.git/internal/arrowbatch"
+	"example.com/recbeam.git/internal/bqclient"
 )
 
 // timeTypes are the Go types of the columns that hold dates and times.
@@ -136,7 +137,7 @@ func bindText(column bigquery.FieldType, a arrow.Array, t reflect.Type) (setter,
 func bindRange(c *bigquery.FieldSchema, a arrow.Array) (setter, error) {
 	var ends []arrow.Array
 	var setters []setter
-	for _, f := range arrowbatch.Children(c) {
+	for _, f := range bqclient.Members(c) {
 		end, err := arrowbatch.Field(a, f.Name)
 		if err != nil {
 			return nil, err

@@ -168,7 +168,7 @@ func describe(name, path string, fields bigquery.Schema) (*descriptorpb.Descript
 		}
 		if field.GetType() == descriptorpb.FieldDescriptorProto_TYPE_MESSAGE {
 			field.TypeName = unused("Record", i+1)
-			nested, err := describe(*field.TypeName, path+f.Name+".", members(f))
+			nested, err := describe(*field.TypeName, path+f.Name+".", Members(f))
 			if err != nil {
 				return nil, err
 			}
@@ -202,9 +202,9 @@ func describeField(f *bigquery.FieldSchema, path string, number int) (*descripto
 	return field, nil
 }
 
-// members returns the fields of the message that carries a RECORD or a RANGE.
-func members(f *bigquery.FieldSchema) bigquery.Schema {
-	if f.Type == bigquery.RangeFieldType {
+// Members returns the fields of a RECORD, or the two ends of a RANGE.
+func Members(f *bigquery.FieldSchema) bigquery.Schema {
+	if f.Type == bigquery.RangeFieldType && f.RangeElementType != nil {
 		return bigquery.Schema{{Name: "start", Type: f.RangeElementType.Type}, {Name: "end", Type: f.RangeElementType.Type}}
 	}
 	return f.Schema

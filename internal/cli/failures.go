@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/recbeam.git/internal/failures"
 	"example.com/recbeam.git/internal/localrun"
 	"example.com/recbeam.git/internal/terminal"
-	"example.com/recbeam.git/pipelines/failures"
 )
 
 // The values of --variant.

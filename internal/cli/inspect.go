@@ -11,9 +11,10 @@ import (
 	"strings"
 
 	"example.com/recbeam.git/internal/blob"
+	"example.com/recbeam.git/internal/exampleschema"
+	"example.com/recbeam.git/internal/inspect"
 	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/internal/terminal"
-	"example.com/recbeam.git/pipelines/inspect"
 )
 
 func init() {
@@ -67,10 +68,14 @@ func (c *inspectCommand) inspect(ctx context.Context, out *output) (*inspect.Rep
 	meter := out.meter()
 	defer progress.Observe(meter)()
 	defer meter.Start()()
-	return inspect.Run(ctx, inspect.Config{
-		Inputs: c.input.patterns, Read: c.input.readOptions(), Head: c.head,
-		RecordType: c.input.recordType, Include: c.input.include, Exclude: c.input.exclude,
-	})
+	cfg := inspect.Config{
+		Inputs: c.input.patterns, Head: c.head,
+		Examples: exampleschema.Options{Format: exampleschema.Format(c.input.recordType), Include: c.input.include, Exclude: c.input.exclude},
+	}
+	for _, opt := range c.input.readOptions() {
+		opt(&cfg.Read)
+	}
+	return inspect.Run(ctx, cfg)
 }
 
 func (c *inspectCommand) writeSchema(ctx context.Context, report *inspect.Report) error {

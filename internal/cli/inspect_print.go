@@ -12,10 +12,11 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"example.com/recbeam.git/internal/flagwords"
-	"example.com/recbeam.git/internal/terminal"
-	"example.com/recbeam.git/pipelines/inspect"
 	"github.com/dustin/go-humanize"
+
+	"example.com/recbeam.git/internal/flagwords"
+	"example.com/recbeam.git/internal/inspect"
+	"example.com/recbeam.git/internal/terminal"
 )
 
 // How much the text form shows. The JSON form has everything.

@@ -40,6 +40,8 @@ type Error struct {
 	Offset int64
 	Reason string
 	Advice string
+	// Foreign is set if the file is not TFRecord at all.
+	Foreign bool
 }
 
 func (e *Error) Error() string {
@@ -48,7 +50,7 @@ func (e *Error) Error() string {
 
 // Damaged returns the error for damage that salvage would have passed over.
 func Damaged(offset int64, reason string) error {
-	return &Error{offset, reason, "replace the file, or use tfrecord.ReadSalvage to keep its intact records"}
+	return &Error{Offset: offset, Reason: reason, Advice: "replace the file, or use tfrecord.ReadSalvage to keep its intact records"}
 }
 
 // A Cursor steps through one file at a time, and keeps its buffers for the next. The zero value is ready to open.
@@ -177,7 +179,7 @@ func (c *Cursor) stepOverFrame(length int64, load bool) (Step, error) {
 	}
 	if length > c.opts.MaxRecord {
 		reason := fmt.Sprintf("the record claims %d bytes, over the limit of %d", length, c.opts.MaxRecord)
-		return Step{}, &Error{off, reason, "if records this large are expected, raise tfrecord.ReadMaxRecordSize"}
+		return Step{}, &Error{Offset: off, Reason: reason, Advice: "if records this large are expected, raise tfrecord.ReadMaxRecordSize"}
 	}
 	switch {
 	case !load:

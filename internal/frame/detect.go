@@ -106,7 +106,7 @@ func (c *Cursor) checkInflated(found Compression, outside string) error {
 	if inside := describe(head); inside != "" {
 		what = "it holds " + inside
 	}
-	return &Error{0, fmt.Sprintf("not a TFRecord file inside its %v compression: %s", found, what), salvageAdvice(found)}
+	return notTFRecord(fmt.Sprintf(" inside its %v compression: %s", found, what), salvageAdvice(found))
 }
 
 // inflatesToRecords reports whether the buffered start of a file is compressed records beyond doubt.
@@ -132,17 +132,17 @@ func (c *Cursor) checkForced(found Compression) error {
 		looks = found.String() + "-compressed"
 	}
 	reason := fmt.Sprintf("tfrecord.ReadCompression says %v, but the file is %s", forced, looks)
-	return &Error{0, reason, fmt.Sprintf("set it to %v or auto", found)}
+	return &Error{Reason: reason, Advice: fmt.Sprintf("set it to %v or auto", found)}
 }
 
 func foreign(what string, forced Compression) error {
 	switch {
 	case what != "":
-		return &Error{0, "not a TFRecord file: it looks like " + what, "leave it out of the input, or convert it to TFRecord (plain, gzip or zlib)"}
+		return notTFRecord(": it looks like "+what, "leave it out of the input, or convert it to TFRecord (plain, gzip or zlib)")
 	case forced == Gzip || forced == Zlib:
-		return &Error{0, fmt.Sprintf("not a TFRecord file, and not %v as tfrecord.ReadCompression says", forced), salvageAdvice(None)}
+		return notTFRecord(fmt.Sprintf(", and not %v as tfrecord.ReadCompression says", forced), salvageAdvice(None))
 	}
-	return &Error{0, "not a TFRecord file: its first header fails its checksum, and it is neither gzip nor zlib", salvageAdvice(None)}
+	return notTFRecord(": its first header fails its checksum, and it is neither gzip nor zlib", salvageAdvice(None))
 }
 
 func salvageAdvice(c Compression) string {
@@ -216,4 +216,8 @@ func isHadoopBlock(b []byte) bool {
 	plain := int(b[1])<<16 | int(b[2])<<8 | int(b[3])
 	packed := int(b[5])<<16 | int(b[6])<<8 | int(b[7])
 	return b[0] == 0 && b[4] == 0 && packed > plain/64 && plain > packed/2 && packed > Overhead
+}
+
+func notTFRecord(detail, advice string) error {
+	return &Error{Reason: "not a TFRecord file" + detail, Advice: advice, Foreign: true}
 }

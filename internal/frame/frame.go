@@ -28,6 +28,9 @@ const (
 // element, and the bound leaves four zero bytes in every header, which is what a search looks for first.
 const MaxLength = 1<<32 - 1
 
+// DefaultMaxRecord is the limit on a payload that users get unless they set one.
+const DefaultMaxRecord = 1 << 30
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func mask(crc uint32) uint32 {

@@ -21,8 +21,6 @@ const (
 // String returns "auto", "none", "gzip" or "zlib".
 func (c Compression) String() string { return frame.Compression(c).String() }
 
-const defaultMaxRecordSize = 1 << 30
-
 // A ReadOption changes how files are read. An option panics if its argument is out of range.
 type ReadOption func(*readOptions)
 
@@ -30,7 +28,7 @@ type ReadOption func(*readOptions)
 type readOptions = ranges.Options
 
 func newReadOptions(opts []ReadOption) readOptions {
-	o := readOptions{Options: frame.Options{MaxRecord: defaultMaxRecordSize}}
+	o := readOptions{Options: frame.Options{MaxRecord: frame.DefaultMaxRecord}}
 	for _, opt := range opts {
 		opt(&o)
 	}

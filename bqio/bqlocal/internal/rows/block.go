@@ -20,14 +20,6 @@ func Next(block []byte) (row, rest []byte, err error) {
 	return row, block[1+n:], nil
 }
 
-// Count returns the number of rows in a block.
-func Count(block []byte) (n int64, err error) {
-	for ; len(block) > 0 && err == nil; n++ {
-		_, block, err = Next(block)
-	}
-	return n, err
-}
-
 // Skip returns a block without its first n rows.
 func Skip(block []byte, n int64) (rest []byte, err error) {
 	for ; n > 0 && err == nil; n-- {

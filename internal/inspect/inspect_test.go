@@ -14,8 +14,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"example.com/recbeam.git/internal/exampletest"
+	"example.com/recbeam.git/internal/ranges"
 	"example.com/recbeam.git/internal/synth"
-	"example.com/recbeam.git/sdf/tfrecord"
 )
 
 func frames(records ...[]byte) (file []byte) {
@@ -98,7 +98,7 @@ func TestReportIsTheSameUnderAnySplit(t *testing.T) {
 		t.Fatalf("type %s, %d unparsed, files %+v", want.RecordType, want.Unparsed, want.Files)
 	}
 	for _, size := range []int64{700, 9000, 100_000} {
-		got := mustRun(t, Config{Inputs: []string{dir}, Head: 50, Read: []tfrecord.ReadOption{tfrecord.ReadSplitSize(size)}})
+		got := mustRun(t, Config{Inputs: []string{dir}, Head: 50, Read: ranges.Options{SplitSize: size}})
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("ranges of %d bytes:\n%s", size, diff)
 		}
@@ -122,7 +122,7 @@ func TestForeignFilesAreListedAndTheRestIsRead(t *testing.T) {
 	good, text := frames(synth.Example(synth.Ints("v", 1))), bytes.Repeat([]byte("not TFRecord\n"), 100)
 	dir := folder(t, map[string][]byte{"a": text, "b": good, "c": text, "d": good, "e": text})
 	for _, splitSize := range []int64{1 << 20, 100} { // packed together, and large enough to divide
-		r := mustRun(t, Config{Inputs: []string{dir}, Head: 5, Read: []tfrecord.ReadOption{tfrecord.ReadSplitSize(splitSize)}})
+		r := mustRun(t, Config{Inputs: []string{dir}, Head: 5, Read: ranges.Options{SplitSize: splitSize}})
 		if r.Records != 2 || len(r.Head) != 2 || len(r.Features) != 1 || len(r.Files) != 5 {
 			t.Fatalf("ranges of %d bytes: %+v", splitSize, r)
 		}

@@ -19,8 +19,8 @@ func init() {
 // A batch is about 1 MiB, which is one request for either writer.
 const (
 	sinkBatches  = 12
-	rowsPerBatch = 8
-	rowBytes     = 128 << 10
+	rowsPerBatch = 64
+	rowBytes     = 16 << 10
 
 	narrowSchema = `[{"name": "id", "type": "INT64"}, {"name": "payload", "type": "BYTES"}]`
 	wideSchema   = `[{"name": "id", "type": "INT64"}, {"name": "payload", "type": "BYTES"}, {"name": "file_offset", "type": "INT64"}]`

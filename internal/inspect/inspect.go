@@ -8,7 +8,6 @@ import (
 	"math"
 	"runtime"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -17,33 +16,26 @@ import (
 	"example.com/recbeam.git/internal/frame"
 	"example.com/recbeam.git/internal/progress"
 	"example.com/recbeam.git/internal/ranges"
-	"example.com/recbeam.git/sdf/tfrecord"
-	"example.com/recbeam.git/transforms/tfexample"
 )
 
 // Config says what to inspect.
 type Config struct {
 	// Inputs are patterns, as for tfrecord.Plan.
 	Inputs []string
-	// Read says how to read the files. Salvage is always on.
-	Read []tfrecord.ReadOption
-	// RecordType, Include and Exclude are as in package tfexample.
-	RecordType       tfexample.Format
-	Include, Exclude []string
+	// Read says how to read the files. Run sets its salvage and lanes.
+	Read ranges.Options
+	// Examples says how to take the records.
+	Examples exampleschema.Options
 	// Head is how many of the first records to return.
 	Head int64
 }
-
-const defaultMaxRecordSize = 1 << 30
 
 // Run reads the files on all cores, several of which share a large uncompressed file.
 // Damage, records that do not parse and files that are not TFRecord at all go in the report.
 func Run(ctx context.Context, cfg Config) (*Report, error) {
 	workers := runtime.GOMAXPROCS(0)
-	read := ranges.Options{Options: frame.Options{MaxRecord: defaultMaxRecordSize, Salvage: true}, Lanes: workers}
-	for _, opt := range cfg.Read {
-		opt(&read)
-	}
+	read, opts := cfg.Read, cfg.Examples
+	read.MaxRecord, read.Salvage, read.Lanes = cmp.Or(read.MaxRecord, frame.DefaultMaxRecord), true, workers
 	progress.Advance(progress.Listing, 0)
 	found, err := list(ctx, cfg.Inputs, read)
 	if err != nil {
@@ -55,7 +47,6 @@ func Run(ctx context.Context, cfg Config) (*Report, error) {
 		return nil, err
 	}
 
-	opts := exampleschema.Options{Format: exampleschema.Format(cfg.RecordType), Include: cfg.Include, Exclude: cfg.Exclude}
 	surveys, err := surveyAll(ctx, plan, opts, workers)
 	if err != nil {
 		return nil, err
@@ -91,7 +82,7 @@ func list(ctx context.Context, patterns []string, opts ranges.Options) (ranges.I
 
 // foreignness returns the part of err that says a file is not TFRecord, or nil.
 func foreignness(err error) *frame.Error {
-	if cause, ok := errors.AsType[*frame.Error](err); ok && strings.HasPrefix(cause.Reason, "not a TFRecord file") {
+	if cause, ok := errors.AsType[*frame.Error](err); ok && cause.Foreign {
 		return cause
 	}
 	return nil
