@@ -15,6 +15,8 @@ class Ratio:
     peer: str
     goal: float | None
     times: float
+    lowest: float
+    highest: float
 
 
 def position(times: float) -> int:

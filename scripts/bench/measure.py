@@ -2,7 +2,9 @@
 
 import json
 import os
+import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -26,6 +28,10 @@ class Run:
         """Records for each CPU-second."""
         return int(self.found.get("records", self.found.get("rows", 1))) / self.cpu
 
+    @property
+    def cores(self) -> float:
+        return self.cpu / self.wall
+
 
 def measure(argv: Argv, cores: set[int] | None = None) -> Run:
     """Measure a whole process. If it reports cpu and wall itself, as peers do to leave start-up out, those count."""
@@ -44,8 +50,34 @@ def measure(argv: Argv, cores: set[int] | None = None) -> Run:
     return Run(found.get("cpu", usage.ru_utime + usage.ru_stime), found.get("wall", wall), usage.ru_maxrss / 1024, found)
 
 
-def median(runs: int, once: Callable[[], Run]) -> Run:
-    return sorted((once() for _ in range(runs)), key=lambda run: run.cpu)[runs // 2]
+@dataclass(frozen=True)
+class Job:
+    title: str
+    once: Callable[[], Run]
+
+
+class Rounds:
+    """Runs jobs in turn, so that a slow spell of the machine meets both sides of a ratio. A measure is an attribute of Run."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.results: dict[str, list[Run]] = {}
+
+    def run(self, *jobs: Job, times: int = 1) -> None:
+        print("measuring", "; ".join(job.title for job in jobs), file=sys.stderr, flush=True)
+        for _ in range(self.count * times):
+            for job in jobs:
+                self.results.setdefault(job.title, []).append(job.once())
+
+    def values(self, measure: str, job: Job) -> list[float]:
+        return [getattr(run, measure) for run in self.results[job.title]]
+
+    def median(self, measure: str, job: Job) -> float:
+        return statistics.median(self.values(measure, job))
+
+    def ratios(self, measure: str, a: Job, b: Job) -> list[float]:
+        """One for each round of two jobs that ran together."""
+        return [x / y for x, y in zip(self.values(measure, a), self.values(measure, b), strict=True)]
 
 
 def verify(what: str, found: dict[str, Any], truth: dict[str, int]) -> None:

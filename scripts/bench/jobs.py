@@ -1,0 +1,143 @@
+"""The workloads, and the jobs that are run on them. Each job verifies its own result."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from measure import Argv, Job, Run, measure, server, verify
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+TABLE = "--table=bench.t"
+# A name gives the generator's workload, and its numbers of records and files.
+WORKLOADS = {
+    "tabular": ("tabular", 400_000, 1),
+    "shuffled": ("shuffled", 400_000, 1),
+    "gzip": ("gzip", 400_000, 1),
+    "image": ("image", 8_000, 1),
+    "small files": ("tabular", 400_000, 20_000),
+    "tenth": ("tabular", 40_000, 1),
+    "150 MB": ("tabular", 166_000, 1),
+    "1.5 GB": ("tabular", 1_660_000, 1),
+    "2 GB": ("tabular", 2_220_000, 1),
+    "2 GB gzip": ("gzip", 2_220_000, 1),
+    "10 GB": ("tabular", 11_100_000, 1),
+}
+STRUCTS = 2_000_000
+
+
+def python(venv: str) -> Path:
+    folder = subprocess.run([HERE.parent / "venv", venv], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    return Path(folder, "python")
+
+
+class Jobs:
+    def __init__(self, scratch: Path) -> None:
+        self.scratch, self.recbeam = scratch, scratch / "recbeam"
+        self.truth: dict[str, dict[str, int]] = {}
+        subprocess.run(["go", "build", "-o", scratch, "./cmd/recbeam", "./scripts/bench/..."], cwd=ROOT, check=True)
+
+    def data(self, name: str) -> Path:
+        """Make a workload on first use, which also leaves it in the page cache for all sides alike."""
+        folder = self.scratch / name.replace(" ", "-")
+        if name not in self.truth:
+            folder.mkdir()
+            self.truth[name] = measure([self.scratch / "plain", "make", *map(str, WORKLOADS[name]), folder]).found
+            os.sync()  # Or the write-back would compete with the first runs.
+        return folder
+
+    def verified(self, title: str, name: str, argv: Argv, cores: set[int] | None = None) -> Job:
+        def once() -> Run:
+            run = measure(argv, cores)
+            verify(title, run.found, self.truth[name])
+            return run
+
+        return Job(f"{title}, {name}", once)
+
+    def peer(self, peer: str, name: str, venv: str = "bench") -> Job:
+        argv: Argv = [python(venv), HERE / "peers.py", peer, WORKLOADS[name][0], self.data(name)]
+        return self.verified(peer.replace("_", " "), name, argv)
+
+    def python_export(self) -> Job:
+        return Job("python export", lambda: measure([python("bench"), HERE / "peers.py", "python_export", "tabular", HERE]))
+
+    def limit(self, name: str) -> Job:
+        return self.verified("bare Go loop", name, [self.scratch / "plain", "read", *sorted(self.data(name).iterdir())])
+
+    def count(self, name: str, copy: bool = False) -> Job:
+        title = "read and count, ReadBatches" if copy else "read and count, BorrowBatches"
+        return self.verified(title, name, [self.scratch / "count", f"-copy={copy}", self.data(name)])
+
+    def inspect(self, cores: set[int]) -> Job:
+        argv: Argv = [self.recbeam, "inspect", "--json", "--quiet", "--input", self.data("2 GB")]
+        return self.verified(f"inspect on {len(cores)} of the cores", "2 GB", argv, cores)
+
+    def load_into(self, place: list[str], name: str, *flags: str | Path) -> Run:
+        run = measure([self.recbeam, "load", "--json", "--quiet", TABLE, "--input", self.data(name), *place, *flags])
+        verify("load", run.found | {"records": run.found["rows"]}, self.truth[name])
+        return run
+
+    def export_from(self, place: list[str], name: str, check_values: bool) -> Run:
+        """TensorFlow reads the result, which also proves the values that the load stored."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+            run = measure([self.recbeam, "export", "--json", "--quiet", TABLE, f"--output={folder}/out", *place])
+            verify("export", {"records": run.found["rows"]}, self.truth[name])
+            if check_values:
+                Path(folder, "out.spec.json").unlink()
+                kind = "image" if name == "image" else "tabular"
+                parsed = measure([python("bench"), HERE / "peers.py", "tensorflow_parse", kind, folder])
+                verify("export", parsed.found, self.truth[name])
+        return run
+
+    def load_given_schema(self, name: str) -> Job:
+        schema = self.data(name).with_suffix(".json")
+        measure([self.recbeam, "inspect", "--json", "--quiet", "--input", self.data(name), "--schema_out", schema])
+        with server(self.recbeam, self.scratch) as place:
+            self.load_into(place, name, "--schema", schema)
+            self.export_from(place, name, check_values=True)
+
+        def once() -> Run:
+            with server(self.recbeam, self.scratch) as place:
+                return self.load_into(place, name, "--schema", schema)
+
+        return Job(f"load, given schema, separate serve, {name}", once)
+
+    def load_by_default(self, name: str) -> Job:
+        self.data(name)
+
+        def once() -> Run:
+            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+                return self.load_into([f"--data_dir={folder}"], name)
+
+        return Job(f"load by default, {name}", once)
+
+    @contextmanager
+    def export(self, name: str) -> Iterator[Job]:
+        with server(self.recbeam, self.scratch) as place:
+            self.load_into(place, name)
+            yield Job(f"export, separate serve, {name}", lambda: self.export_from(place, name, check_values=False))
+
+    def write_structs(self) -> Job:
+        def once() -> Run:
+            with server(self.recbeam, self.scratch) as place:
+                run = measure([self.scratch / "structs", str(STRUCTS), *(flag.split("=")[1] for flag in place)])
+            verify("bqio.Write", run.found, {"records": STRUCTS})
+            return run
+
+        return Job("bqio.Write, structs of 40 fields, separate serve", once)
+
+    def load_sample(self) -> Job:
+        def once() -> Run:
+            with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
+                sample = ROOT / "testdata" / "sample.tfrecord"
+                run = measure([self.recbeam, "load", "--json", "--quiet", TABLE, "--input", sample, "--data_dir", folder])
+            verify("load", {"records": run.found["rows"]}, {"records": 200})
+            return run
+
+        return Job("load by default, the sample", once)
+
+    def version(self) -> Job:
+        return Job("version", lambda: measure([self.recbeam, "version", "--json"]))
