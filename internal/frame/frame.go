@@ -15,6 +15,8 @@ package frame
 import (
 	"encoding/binary"
 	"hash/crc32"
+
+	"example.com/recbeam.git/internal/crc32c"
 )
 
 // The sizes of a frame's fixed parts.
@@ -38,7 +40,7 @@ func mask(crc uint32) uint32 {
 }
 
 func checksum(b []byte) uint32 {
-	return mask(crc32.Checksum(b, castagnoli))
+	return mask(crc32c.Checksum(b))
 }
 
 // AppendHeader appends the header of a frame whose payload has the given length.
@@ -72,13 +74,13 @@ func parseHeader(b []byte) (length uint64, ok bool) {
 }
 
 // lengthCRCs has what each low byte of a length adds to its CRC, which is linear. Four look-ups cost a fraction of a
-// call of package crc32.
+// call of Checksum.
 var lengthCRCs = func() (tables [4][256]uint32) {
 	for i := range tables {
 		for value := range tables[i] {
 			var length [8]byte
 			length[i] = byte(value)
-			tables[i][value] = crc32.Checksum(length[:], castagnoli)
+			tables[i][value] = crc32c.Checksum(length[:])
 		}
 	}
 	// Each entry includes the CRC of zero, so four of them cancel it.
