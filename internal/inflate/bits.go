@@ -62,7 +62,8 @@ func (b *bitReader) take(n uint) uint32 {
 // symbol decodes one symbol, a bit at a time. Codes of one length are consecutive numbers, in the order of their symbols.
 func (b *bitReader) symbol(c *code) int {
 	value, first, index := 0, 0, 0
-	for length := 1; length <= c.longest && b.need(1); length++ {
+	ample := b.err == nil && len(b.unread()) > 2 // for the longest code
+	for length := 1; length <= c.longest && (ample || b.need(1)); length++ {
 		value |= int(b.in[b.pos/8] >> (b.pos % 8) & 1)
 		b.pos++
 		count := int(c.counts[length])

@@ -48,6 +48,9 @@ type Batch struct {
 	first  int64  // the offset of frames
 	frames []byte // as they lie in the file
 	ends   []int  // where each frame ends
+
+	// scratch, in a borrowed batch, is memory for its coder. Beam encodes many batches only to learn their size.
+	scratch *[]byte
 }
 
 // Len returns the number of records.

@@ -55,8 +55,10 @@ func decodeRecord(data []byte) (Record, error) {
 }
 
 func encodeBatch(b Batch) []byte {
-	out := make([]byte, 0, len(b.Path)+3*len(b.ends)+64) // room for the frames would be cleared first
-	out = protowire.AppendString(out, b.Path)
+	if b.scratch == nil {
+		b.scratch = new(make([]byte, 0, len(b.Path)+3*len(b.ends)+64)) // room for the frames would be cleared first
+	}
+	out := protowire.AppendString((*b.scratch)[:0], b.Path)
 	out = appendInts(out, int64(b.Compression), b.Stored, b.first, int64(len(b.Damage)))
 	for _, d := range b.Damage {
 		out = protowire.AppendString(appendInts(protowire.AppendString(out, d.Path), d.Offset, d.Length), d.Reason)
@@ -65,7 +67,8 @@ func encodeBatch(b Batch) []byte {
 	for _, end := range b.ends {
 		out = appendInts(out, int64(end))
 	}
-	return append(out, b.frames...)
+	*b.scratch = append(out, b.frames...)
+	return *b.scratch
 }
 
 func decodeBatch(data []byte) (Batch, error) {

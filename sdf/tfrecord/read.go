@@ -72,8 +72,10 @@ type readBatchesFn struct {
 }
 
 func (fn *readBatchesFn) ProcessElement(ctx context.Context, rt *sdf.LockRTracker, r Range, emit func(Batch)) error {
+	var scratch []byte
 	return r.Scan(ctx, rt, func(b *Batch) error {
 		if fn.Borrow {
+			b.scratch = &scratch
 			emit(*b)
 		} else {
 			emit(b.clone())
