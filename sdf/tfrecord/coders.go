@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"example.com/recbeam.git/internal/frame"
+	"example.com/recbeam.git/internal/ranges"
 )
 
 func init() {
@@ -20,26 +21,41 @@ func init() {
 	beam.RegisterCoder(reflect.TypeFor[task](), encodeTask, decodeTask)
 }
 
-// Ranges and tasks are few, so gob is fast enough; unlike JSON it keeps a path that is not UTF-8.
-
-func encodeRange(r Range) ([]byte, error) { return encodeGob(r.work) }
-
-func decodeRange(data []byte) (r Range, err error) {
-	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&r.work)
-	return r, err
+// encodeRange is written out because a range can list thousands of files, and Beam encodes it at each step.
+func encodeRange(r Range) []byte {
+	o := r.work.Options
+	out := appendInts(nil, r.work.Seq, int64(o.Compression), o.MaxRecord, bit(o.Salvage), int64(len(r.work.Pieces)))
+	for _, p := range r.work.Pieces {
+		out = protowire.AppendString(protowire.AppendString(out, p.Path), p.Version)
+		out = appendInts(out, p.Size, bit(p.Declared), p.Records, bit(p.Absent), p.Start, p.End, p.Steps, bit(p.Plain))
+	}
+	return out
 }
 
-func encodeTask(t task) ([]byte, error) { return encodeGob(t.work) }
+func decodeRange(data []byte) (r Range, err error) {
+	d := decoder{rest: data}
+	r.work.Seq = d.int()
+	r.work.Options = frame.Options{Compression: frame.Compression(d.int()), MaxRecord: d.int(), Salvage: d.bool()}
+	r.work.Pieces = make([]ranges.Piece, d.count())
+	for i := range r.work.Pieces {
+		p := &r.work.Pieces[i]
+		p.Path, p.Version = d.string(), d.string()
+		p.Size, p.Declared, p.Records, p.Absent = d.int(), d.bool(), d.int(), d.bool()
+		p.Start, p.End, p.Steps, p.Plain = d.int(), d.int(), d.int(), d.bool()
+	}
+	return r, d.err
+}
+
+// encodeTask uses gob, which unlike JSON keeps a path that is not UTF-8.
+func encodeTask(t task) ([]byte, error) {
+	var buf bytes.Buffer
+	err := gob.NewEncoder(&buf).Encode(t.work)
+	return buf.Bytes(), err
+}
 
 func decodeTask(data []byte) (t task, err error) {
 	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&t.work)
 	return t, err
-}
-
-func encodeGob(value any) ([]byte, error) {
-	var buf bytes.Buffer
-	err := gob.NewEncoder(&buf).Encode(value)
-	return buf.Bytes(), err
 }
 
 func encodeRecord(r Record) []byte {
@@ -96,6 +112,8 @@ func appendInts(out []byte, values ...int64) []byte {
 	return out
 }
 
+func bit(b bool) int64 { return int64(protowire.EncodeBool(b)) }
+
 var errMalformed = errors.New("tfrecord: malformed encoded element")
 
 // A decoder takes values off the front of rest. Its error is sticky.
@@ -117,6 +135,8 @@ func (d *decoder) int() int64 {
 	d.advance(n)
 	return int64(v)
 }
+
+func (d *decoder) bool() bool { return d.int() != 0 }
 
 // count reads a number of items, each of which takes at least a byte.
 func (d *decoder) count() int64 {

@@ -3,10 +3,12 @@ package tfrecord
 import (
 	"context"
 	"fmt"
+	"math/rand"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/quick"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -88,17 +90,18 @@ func TestReadersPassClaimtest(t *testing.T) {
 	}
 }
 
-func TestRangeCoderKeepsEverything(t *testing.T) {
-	dir, _ := conformanceInput(t)
-	want := planNow(t, dir, ReadSalvage(), ReadCompression(Auto), ReadMaxRecordSize(999))[0]
-	want.Pieces[0].Path = "not UTF-8: \xff"
-	data, err := encodeRange(Range{want})
-	if err != nil {
-		t.Fatal(err)
+// Package quick fills every field, so one that the coder lacks fails this test.
+func TestARangeSurvivesItsCoder(t *testing.T) {
+	survives := func(want ranges.Range) bool {
+		want.Pieces = append(want.Pieces, ranges.Piece{})
+		want.Pieces[0].Path += "not UTF-8: \xff"
+		data := encodeRange(Range{want})
+		got, err := decodeRange(data)
+		_, cutErr := decodeRange(data[:len(data)-1])
+		return err == nil && cutErr != nil && cmp.Equal(want, got.work)
 	}
-	got, err := decodeRange(data)
-	if diff := cmp.Diff(want, got.work); err != nil || diff != "" {
-		t.Error(err, diff)
+	if err := quick.Check(survives, &quick.Config{Rand: rand.New(rand.NewSource(1))}); err != nil {
+		t.Error(err)
 	}
 }
 
