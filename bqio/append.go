@@ -14,6 +14,10 @@ func init() {
 	register.Emitter1[FailedRow]()
 	register.Emitter2[int, Batch]()
 	register.Iter1[Batch]()
+
+	// This runs for every file, and there can be millions.
+	register.Function5x1((&appendFn{}).ProcessElement)
+	callDirectly(func(fn *appendFn) any { return fn.ProcessElement })
 }
 
 // smallShards is how many workers can share the rows of small bundles.

@@ -23,15 +23,18 @@ func init() {
 	beam.RegisterDoFn(&emptyBatchFn{})
 	register.Emitter2[beam.EventTime, Batch]()
 
-	// These two run for every row, so they must not be called through reflection. Beam's generic DoFn registration would
-	// see to that, but each use of it adds many seconds to every importer's build.
+	// These two run for every row.
 	register.Function3x1((&encodeFn{}).ProcessElement)
 	register.Function4x1((&encodeKeyedFn{}).ProcessElement)
-	reflectx.RegisterStructWrapper(reflect.TypeFor[encodeFn](), func(fn any) map[string]reflectx.Func {
-		return map[string]reflectx.Func{"ProcessElement": reflectx.MakeFunc(fn.(*encodeFn).ProcessElement)}
-	})
-	reflectx.RegisterStructWrapper(reflect.TypeFor[encodeKeyedFn](), func(fn any) map[string]reflectx.Func {
-		return map[string]reflectx.Func{"ProcessElement": reflectx.MakeFunc(fn.(*encodeKeyedFn).ProcessElement)}
+	callDirectly(func(fn *encodeFn) any { return fn.ProcessElement })
+	callDirectly(func(fn *encodeKeyedFn) any { return fn.ProcessElement })
+}
+
+// callDirectly has Beam call a DoFn's ProcessElement without reflection, if its signature is registered as a function's.
+// Beam's generic DoFn registration does the same, but each use of it adds many seconds to every importer's build.
+func callDirectly[Fn any](processElement func(*Fn) any) {
+	reflectx.RegisterStructWrapper(reflect.TypeFor[Fn](), func(fn any) map[string]reflectx.Func {
+		return map[string]reflectx.Func{"ProcessElement": reflectx.MakeFunc(processElement(fn.(*Fn)))}
 	})
 }
 
