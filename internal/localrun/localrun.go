@@ -59,7 +59,9 @@ func Run(ctx context.Context, runner string, p *beam.Pipeline, opts ...Option) (
 	case runner == Direct:
 		result, err = direct.Execute(runCtx, p)
 	case runner == Prism || cfg.jobService != "":
+		bundleError.Store(nil)
 		result, err = runPortable(runCtx, p, cfg)
+		err = explainStall(err)
 	default:
 		return nil, fmt.Errorf("runner %q does not run in this process; use %s or %s", runner, Prism, Direct)
 	}

@@ -74,3 +74,20 @@ func TestCancelledRunIsAnErrorAndLeavesNoFile(t *testing.T) {
 		t.Errorf("left behind: %v", left)
 	}
 }
+
+// The race that makes Prism report a stall cannot be forced, so a real failure is joined to that report's text.
+func TestAStallIsExplainedByTheBundleThatFailed(t *testing.T) {
+	if os.Getenv("RECBEAM_VERBOSE") != "" {
+		t.Skip("Prism's log is printed, and not kept")
+	}
+	stall := errors.New("job job-014 failed:\nnothing in progress and no refreshes with non zero pending elements: 2")
+	_, _ = Run(t.Context(), Prism, pipelineEndingIn(fail))
+	if got := Unwrap(explainStall(stall)); got.Error() != failure {
+		t.Errorf("after a failed bundle: %v", got)
+	}
+	p, s := beam.NewPipelineWithRoot()
+	beam.Create(s, 1)
+	if _, err := Run(t.Context(), Prism, p); err != nil || !errors.Is(explainStall(stall), stall) {
+		t.Errorf("after a sound job: %v, %v", err, explainStall(stall))
+	}
+}

@@ -15,7 +15,7 @@ import (
 
 // Silence discards Beam's and Prism's logs. Call it after beam.Init, which sets up logging.
 func Silence() {
-	slog.SetDefault(slog.New(slog.DiscardHandler))
+	slog.SetDefault(slog.New(bundleErrorKeeper{}))
 	beamlog.SetLogger(discard{})
 }
 
