@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"os"
 	"slices"
 
@@ -31,12 +30,15 @@ type entry struct {
 func (j journal) note(text string) error { return j.append(entry{Note: text}) }
 
 // append makes one write, so that the entries of concurrent bundles do not mix.
+// create is not left to append, which a bundle that outlives a failed job may call while the folder is being removed.
+func (j journal) create() error { return os.WriteFile(j.Path, nil, 0o600) }
+
 func (j journal) append(e entry) error {
 	line, err := json.Marshal(e)
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(j.Path, os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return err
 	}
@@ -46,9 +48,6 @@ func (j journal) append(e entry) error {
 
 func (j journal) entries() (entries []entry, err error) {
 	data, err := os.ReadFile(j.Path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
 	for line := range bytes.Lines(data) {
 		var e entry
 		if err := json.Unmarshal(line, &e); err != nil {

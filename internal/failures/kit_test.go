@@ -25,7 +25,11 @@ func TestKitCatchesEachBrokenReaderAndPassesEachMendedOne(t *testing.T) {
 				if name == "resume-on-direct" {
 					opts = append(opts, claimtest.NeverResume())
 				}
-				fn := newLoopFn(name, broken, provocation{Journal: journal{dir + "/journal"}})
+				log := journal{dir + "/journal"}
+				if err := log.create(); err != nil {
+					t.Fatal(err)
+				}
+				fn := newLoopFn(name, broken, provocation{Journal: log})
 				return claimtest.Check(t.Context(), fn, measuredFile{in.path, in.size()}, opts...)
 			}
 			if check(true) == nil {

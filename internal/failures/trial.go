@@ -120,6 +120,9 @@ func (s Scenario) newTrial(ctx context.Context, runner string, fixed bool) (*tri
 	t.pipeline, t.scope = beam.NewPipelineWithRoot()
 	t.want, t.delivered = idsBelow(s.WantRows), t.journal.rows
 	t.cleanUp(func() error { return os.RemoveAll(dir) })
+	if err := t.journal.create(); err != nil {
+		return nil, errors.Join(err, t.close())
+	}
 	return t, nil
 }
 
