@@ -71,7 +71,6 @@ func encode(s beam.Scope, table string, col beam.PCollection, cfg config) (_ bea
 			return col, "", err
 		}
 	}
-	// FinishBundle can emit only into the global window.
 	col = beamkit.InGlobalWindow(s, col)
 	switch {
 	case isBatch && (keyed || cfg.encode.schema != nil):

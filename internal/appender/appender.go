@@ -89,7 +89,7 @@ type Appender struct {
 
 	offset, bytes int64
 	maxRow        int
-	bulkyRequest  int // what cfg.RequestBytes is for other rows
+	bulkyRequest  int // the size that requests of bulky rows aim at
 }
 
 // New returns an appender. It connects when it first has something to send.

@@ -7,3 +7,6 @@ package crc32c
 import "hash/crc32"
 
 var table = crc32.MakeTable(crc32.Castagnoli)
+
+// Update returns the CRC-32C of b after the bytes whose CRC is crc. It is for long inputs, and takes no shortcut.
+func Update(crc uint32, b []byte) uint32 { return crc32.Update(crc, table, b) }

@@ -17,7 +17,7 @@ var supported = cpu.X86.HasSSE42 && cpu.X86.HasPCLMULQDQ
 var shifts = func() (k [2*maxWords + 1]uint32) {
 	k[1] = 1
 	for n := 2; n < len(k); n++ {
-		k[n] = ^crc32.Update(^k[n-1], table, make([]byte, 8))
+		k[n] = ^Update(^k[n-1], make([]byte, 8))
 	}
 	return k
 }()

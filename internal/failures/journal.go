@@ -29,10 +29,10 @@ type entry struct {
 // note records that something happened.
 func (j journal) note(text string) error { return j.append(entry{Note: text}) }
 
-// append makes one write, so that the entries of concurrent bundles do not mix.
 // create is not left to append, which a bundle that outlives a failed job may call while the folder is being removed.
 func (j journal) create() error { return os.WriteFile(j.Path, nil, 0o600) }
 
+// append makes one write, so that the entries of concurrent bundles do not mix.
 func (j journal) append(e entry) error {
 	line, err := json.Marshal(e)
 	if err != nil {

@@ -14,7 +14,6 @@ package frame
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 
 	"example.com/recbeam.git/internal/crc32c"
 )
@@ -32,8 +31,6 @@ const MaxLength = 1<<32 - 1
 
 // DefaultMaxRecord is the limit on a payload that users get unless they set one.
 const DefaultMaxRecord = 1 << 30
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func mask(crc uint32) uint32 {
 	return (crc>>15 | crc<<17) + 0xa282ead8

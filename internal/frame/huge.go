@@ -2,7 +2,8 @@ package frame
 
 import (
 	"encoding/binary"
-	"hash/crc32"
+
+	"example.com/recbeam.git/internal/crc32c"
 )
 
 // hugeLength is the length from which a record is verified before memory is spent on it.
@@ -71,7 +72,7 @@ func (c *Cursor) intactInPieces(off, end int64) bool {
 		if int64(len(b)) < n {
 			return false
 		}
-		crc = crc32.Update(crc, castagnoli, b[:n])
+		crc = crc32c.Update(crc, b[:n])
 		off += n
 	}
 	b := c.peek(footer, FooterSize)
